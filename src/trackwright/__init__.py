@@ -1,0 +1,28 @@
+"""A multi-object tracker that learns: from its own mistakes, from hindsight, and from your corrections."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from trackwright.core.errors import InputError as InputError
+    from trackwright.core.tables import Detections as Detections
+    from trackwright.core.tables import Tracks as Tracks
+
+# Imported on first use, so that `import trackwright` and `--help` do not wait for Numba.
+_HOMES = {
+    "Detections": "core.tables",
+    "InputError": "core.errors",
+    "Tracks": "core.tables",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'trackwright' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"trackwright.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Boxes, tables, sparse overlap and assignment: what every other part stands on."""

@@ -1,0 +1,57 @@
+"""Numba compilation, cached outside the package so that a read-only install works."""
+
+import hashlib
+import inspect
+import logging
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+from trackwright.core.cache import cache_folder
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+log = logging.getLogger(__name__)
+
+
+def compiled(function: Function) -> Function:
+    """Compile `function` on first use. It may call compiled code of its own folder and of `core`."""
+    # Numba notices edits to a function's own file only, so the cache is named after all it may call.
+    usual = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(cache_folder() / "compiled" / _fingerprint(Path(inspect.getfile(function)).parent))
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    finally:
+        numba.config.CACHE_DIR = usual
+
+
+def inner(function: Function) -> Function:
+    """Like `compiled`, for a function that only compiled code calls. It compiles in half the time."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+    return cast(Function, numba.njit(**options)(function))
+
+
+@cache
+def _fingerprint(folder: Path) -> str:
+    sources = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
+
+
+class _Notice(event.Listener):
+    """Explains the wait, once."""
+
+    given = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.given and started.data["dispatcher"].py_func.__module__.startswith("trackwright."):
+            self.given = True
+            log.info("Compiling for this machine. This happens once and takes up to half a minute.")
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())

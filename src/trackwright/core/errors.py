@@ -1,0 +1,20 @@
+"""The error that users can cause."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class InputError(ValueError):
+    """Something that the caller gave cannot be used. The message names the cause, and is shown as it is."""
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Turn a failed import of an optional dependency into the command that installs it."""
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(
+            f"{purpose} needs the '{extra}' extra ({error}). "
+            f'In a clone of Trackwright, run: pip install ".[{extra}]"'
+        ) from error

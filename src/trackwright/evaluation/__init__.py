@@ -1,0 +1,1 @@
+"""HOTA, CLEAR, Identity and the list of errors."""

@@ -1,0 +1,1 @@
+"""Video, sequences, rendering and file formats."""

@@ -1,0 +1,1 @@
+"""Events, simulation, the event-aware loss and apprenticeship."""

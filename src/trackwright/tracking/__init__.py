@@ -1,0 +1,1 @@
+"""The built-in tracker: life cycle, motion, features, policy and rewind."""

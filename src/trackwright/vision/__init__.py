@@ -1,0 +1,1 @@
+"""What pixels give: detectors, appearance, camera motion and flow."""
