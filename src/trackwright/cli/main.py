@@ -1,0 +1,49 @@
+"""The `trackwright` command. Commands import what they need when they run, which keeps `--help` quick."""
+
+import logging
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from trackwright.cli.messages import explain, show_log
+from trackwright.core.errors import InputError
+from trackwright.io.progress import showing_progress
+
+log = logging.getLogger(__name__)
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"trackwright {version('trackwright')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """A multi-object tracker that learns: from its own mistakes, from hindsight, and from your corrections."""
+
+
+def main() -> None:
+    show_log()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Cleans up as Ctrl-C does, which Typer ends with 130.
+    try:
+        with showing_progress():
+            app(prog_name="trackwright")
+    except (InputError, OSError) as error:
+        log.error("%s", explain(error))
+        sys.exit(1)

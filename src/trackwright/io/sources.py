@@ -1,0 +1,209 @@
+"""Recordings on disk: videos, folders of images, detections files and MOTChallenge sequences."""
+
+import logging
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from trackwright.core.arrays import Floats
+from trackwright.core.errors import InputError
+from trackwright.core.observations import DEFAULT_FPS, Observation, observations
+from trackwright.core.tables import Detections
+from trackwright.io.footage import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Footage, Frame, entries_in, files_in, open_footage
+
+log = logging.getLogger(__name__)
+
+_TABLE_SUFFIXES = {".csv", ".txt"}
+_MAX_DEPTH = 3
+_FPS_RANGE = 0.001, 100_000
+
+
+@dataclass
+class Source:
+    """One recording. Its files are opened when they are first needed, so a bad one fails on its own."""
+
+    name: str
+    path: Path
+    pixels: Path | None = None
+    """A video or a folder of images."""
+    detections: Path | None = None
+    truth: Path | None = None
+    seqinfo: Path | None = None
+    given_fps: float | None = None
+    """Overrides what the files say."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Open files stay behind when a source is sent to another process."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @property
+    def inputs(self) -> list[Path]:
+        """Every path that belongs to the recording."""
+        return [path for path in (self.pixels, self.detections, self.truth, self.seqinfo) if path]
+
+    @cached_property
+    def footage(self) -> Footage | None:
+        return open_footage(self.pixels) if self.pixels else None
+
+    @property
+    def fps(self) -> float:
+        fps = self.given_fps or self._stated.get("framerate")
+        return _checked_fps(fps or (self.footage.fps if self.footage else DEFAULT_FPS))
+
+    @property
+    def frame_size(self) -> tuple[int, int] | None:
+        """Width and height, if they are known."""
+        if self.footage:
+            return self.footage.frame_size
+        width, height = int(self._stated.get("imwidth", 0)), int(self._stated.get("imheight", 0))
+        return (width, height) if width and height else None
+
+    @property
+    def length(self) -> int:
+        """The number of frames, or 0 if it is not known."""
+        return len(self.footage) if self.footage else int(self._stated.get("seqlength", 0))
+
+    @cached_property
+    def times(self) -> Floats:
+        """Of each frame, in seconds: a video's own timestamps, unless another rate is given."""
+        if self.footage and self.footage.path.is_file() and self.footage.fps == self.fps:
+            return self.footage.times
+        return np.arange(self.length) / self.fps
+
+    def frames(self) -> Iterator[Frame]:
+        """The pixels in order, decoded once. There are none if the source has no pixels."""
+        for number, _, image in self.footage or ():
+            yield Frame(number, float(self.times[number - 1]), image)
+
+    def observations(self, detections: Detections) -> Iterator[Observation]:
+        """Each frame with its rows of `detections`, and with its image if the source has pixels."""
+        if not self.footage:
+            yield from observations(detections, self.fps, self.length)
+            return
+        table = detections.by_frame()
+        if len(table) and table.frame[0] < 1:
+            raise InputError(f"{self.name}: frames count from 1, but there are boxes in frame {table.frame[0]}")
+        rows = np.column_stack([table.box, table.score, table.class_id])
+        edges = np.searchsorted(table.frame, np.arange(1, self.length + 2))
+        for number, time, image in self.frames():
+            yield Observation(number, time, rows[edges[number - 1] : edges[number]], image)
+        if edges[-1] < len(table):
+            message = "%s ends at frame %d, but its boxes go on to frame %d. Those are tracked without pixels."
+            log.warning(message, self.pixels, self.length, table.frame[-1])
+            for late in observations(table[edges[-1] :], self.fps):
+                if late.number > self.length:
+                    yield late._replace(time=float(self.times[-1]) + (late.number - self.length) / self.fps)
+
+    @cached_property
+    def _stated(self) -> dict[str, float]:
+        """The numbers in seqinfo.ini, by lower-case key."""
+        stated = {}
+        text = self.seqinfo.read_text("utf-8-sig", "replace") if self.seqinfo else ""
+        for number, line in enumerate(text.splitlines(), 1):
+            key, _, value = (part.strip() for part in line.partition("="))
+            if key.lower() in ("framerate", "seqlength", "imwidth", "imheight"):
+                try:
+                    stated[key.lower()] = float(value)
+                except ValueError:
+                    stated[key.lower()] = math.nan
+                if not 0 < stated[key.lower()] < 1e9:
+                    raise InputError(f"{self.seqinfo}, line {number}: {key} must be a positive number, not {value!r}")
+        return stated
+
+
+def find_sources(path: str | PathLike[str], fps: float | None = None) -> list[Source]:
+    """The recording at `path`, or all those in that folder, under names that differ. `fps` overrides their rate."""
+    if "://" in str(path):
+        raise InputError(f"{path} is an address. Give a file or a folder.")
+    path = Path(path)
+    if not path.exists():
+        raise InputError(f"{path} does not exist")
+    sources = _in_folder(path, _MAX_DEPTH) if path.is_dir() else [_from_file(path)]
+    if not sources:
+        raise InputError(f"{path} holds no video, images, detections file or MOTChallenge sequence")
+    fps = None if fps is None else _checked_fps(fps)
+    names = _distinct_names(sources, path)
+    return [replace(source, name=name, given_fps=fps) for source, name in zip(sources, names, strict=True)]
+
+
+def find_source(path: str | PathLike[str], fps: float | None = None) -> Source:
+    """Like `find_sources`, where there must be just one."""
+    first, *others = find_sources(path, fps)
+    if others:
+        raise InputError(f"{path} holds {len(others) + 1} recordings. Give one of them, such as {first.path}")
+    return first
+
+
+def _checked_fps(fps: float) -> float:
+    if not _FPS_RANGE[0] <= fps <= _FPS_RANGE[1]:
+        raise InputError(f"The frame rate must be between {_FPS_RANGE[0]} and {_FPS_RANGE[1]}, not {fps}")
+    return float(fps)
+
+
+def _from_file(path: Path) -> Source:
+    if path.suffix.lower() in VIDEO_SUFFIXES:
+        return Source(path.stem, path, pixels=path)
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        raise InputError(f"{path} is a single image. Give the folder that holds the frames.")
+    seqinfo = _existing(path.parent.parent / "seqinfo.ini") if path.parent.name == "det" else None
+    return Source(path.stem, path, detections=path, seqinfo=seqinfo)
+
+
+def _from_sequence(folder: Path) -> Source | None:
+    detections, truth, seqinfo = (_existing(folder / name) for name in ("det/det.txt", "gt/gt.txt", "seqinfo.ini"))
+    pixels = next(
+        (at for at in (folder / "img1", folder) if at.is_dir() and len(files_in(at, IMAGE_SUFFIXES)) > 1), None
+    )
+    if not (detections or truth or seqinfo or pixels == folder / "img1"):
+        return None
+    videos = files_in(folder, VIDEO_SUFFIXES)
+    # A rendering may have been saved beside the footage.
+    videos = [video for video in videos if video.stem in ("video", folder.resolve().name)] or videos
+    if videos and pixels != folder / "img1":
+        pixels = videos[0]
+        if len(videos) > 1:
+            log.warning("%s holds several videos, of which %s is taken as its footage.", folder, pixels.name)
+    return Source(_name_of(folder), folder, pixels, detections, truth, seqinfo)
+
+
+def _in_folder(folder: Path, depth: int) -> list[Source]:
+    if sequence := _from_sequence(folder):
+        return [sequence]
+    found = [_from_file(video) for video in files_in(folder, VIDEO_SUFFIXES)]
+    for entry in entries_in(folder) if depth else ():
+        if entry.is_dir():
+            found += _in_folder(entry, depth - 1)
+    # Pictures and text files that lie beside recordings are thumbnails, notes and results.
+    recordings = [source for source in found if source.path != source.detections]
+    if len(files_in(folder, IMAGE_SUFFIXES)) > max(len(recordings), bool(found or files_in(folder, _TABLE_SUFFIXES))):
+        return [Source(_name_of(folder), folder, pixels=folder)]
+    return recordings or [_from_file(table) for table in files_in(folder, _TABLE_SUFFIXES)] + found
+
+
+def _distinct_names(sources: list[Source], root: Path) -> Iterator[str]:
+    """Sources that share a name, in any letter case, are named after their paths."""
+    counts = Counter(source.name.casefold() for source in sources)
+    taken = {name for name, count in counts.items() if count == 1}
+    for source in sources:
+        name = source.name
+        if counts[name.casefold()] > 1:
+            name = "-".join(source.path.relative_to(root).parts).replace(".", "-")
+            while name.casefold() in taken:
+                name += "_"
+            taken.add(name.casefold())
+        yield name
+
+
+def _name_of(folder: Path) -> str:
+    return folder.resolve().name if folder.name in ("", "..") else folder.name
+
+
+def _existing(path: Path) -> Path | None:
+    return path if path.is_file() else None
