@@ -1,0 +1,180 @@
+"""Tables of text, as programs and people save them. Every text format is read here."""
+
+import csv
+import io
+import re
+from array import array
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from trackwright.core.errors import InputError
+
+_SEPARATORS = ",;\t| "
+_HEAD_LINES = 30
+_ROWS_PER_WRITE = 100_000
+_MISSING = ["", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None"]
+_NUMERIC = re.compile(r"[+-]?([.,]?\d[\d.,]*(e[+-]?\d+)?|nan|inf)", re.IGNORECASE)
+_SPELLINGS = {
+    mark: re.compile(rf"[+-]?(\d*|[1-9]\d{{0,2}}([{group}'\u2019\s]\d{{3}})+)([{mark}]\d*)?([eE][+-]?\d+)?")
+    for mark, group in (".,", ",.")
+}
+"""How a number may be written, for each decimal mark."""
+
+
+class Delimited:
+    """Rows of numbers, perhaps under a title and a header, with any common separator and decimal mark."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data if data.isascii() else decode(data).encode()
+        head = list(islice((line for line in self._lines() if line.strip(_SEPARATORS + '"\r\n')), _HEAD_LINES))
+        self.separator = max(_SEPARATORS, key=lambda mark: _fit(head[:3] + head[-2:], mark))
+        self._skipped = 0
+        self.header: list[str] = []
+        """The cells of the line that names the columns, if there is one."""
+        self.first: list[str] = []
+        """The cells of the first row, up to the last that is not empty."""
+        above: list[tuple[int, list[str]]] = []
+        for line, cells in islice(self._rows(), _HEAD_LINES):
+            if _count_numbers(cells) >= 3:
+                self.first, self._skipped = _trimmed(cells), line - 1
+                break
+            above.append((line, _trimmed(cells)))
+        titles = [(line, cells) for line, cells in above if not _count_numbers(cells)]
+        line, widest = max(reversed(titles), key=lambda row: sum(map(bool, row[1])), default=(0, []))
+        if sum(map(bool, widest)) >= max(5, len(self.first) - 4):
+            self.header, self._skipped = widest, line
+        elif above and not self.first:
+            raise InputError(f"line {above[0][0]}: expected rows of numbers, such as frame,id,left,top,width,height.")
+        elif damaged := [line for line, cells in above if _NUMERIC.fullmatch(cells[0])]:
+            self._skipped = damaged[0] - 1
+
+    def read(self, columns: Mapping[str, int], text: Collection[str] = ()) -> pa.Table:
+        """The columns at the given places: floats, or categories for those in `text`."""
+        types = {name: pa.dictionary(pa.int32(), pa.string()) if name in text else pa.float64() for name in columns}
+        names = {place: name for name, place in columns.items()}
+        width = len(next(self._rows(), (0, []))[1])
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(self._data),
+                pyarrow.csv.ReadOptions(
+                    use_threads=False,
+                    skip_rows=self._skipped,
+                    column_names=[names.get(place, f"_{place}") for place in range(width)],
+                ),
+                pyarrow.csv.ParseOptions(delimiter=self.separator),
+                pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(columns), null_values=_MISSING),
+            )
+            if self._is_aligned(table, width):
+                return table
+        except (pa.ArrowInvalid, pa.ArrowKeyError):
+            pass
+        return pa.table(self._read_by_line(columns, text), pa.schema(types))
+
+    def locate(self, row: int) -> str:
+        return f"line {next(islice(self._rows(), row, None))[0]}"
+
+    def _is_aligned(self, table: pa.Table, width: int) -> bool:
+        """Whether the quick parser, which knows nothing of empty rows and padding, saw the same cells as `_rows`."""
+        padded = self.separator == " " and any(column.null_count for column in table.columns)
+        return not (padded or table.column(0).null_count or width < len(self.header))
+
+    def _read_by_line(self, columns: Mapping[str, int], text: Collection[str]) -> dict[str, Any]:
+        """Slower, but it takes every spelling of a number and can say what is wrong where."""
+        values: dict[str, Any] = {name: [] if name in text else array("d") for name in columns}
+        number = self._number_parser([place for name, place in columns.items() if name not in text])
+        width = len(self.header or self.first)
+        needed = max(columns.values()) + 1
+        for line, cells in self._rows():
+            if len(cells) < needed or any(cells[width:]):
+                raise InputError(f"line {line}: expected {width} values, found {len(_trimmed(cells))}.")
+            for name, place in columns.items():
+                try:
+                    values[name].append(cells[place] if name in text else number(cells[place]))
+                except ValueError:
+                    raise InputError(f"line {line}: {cells[place][:40]!r} is not a number ({name}).") from None
+        return {name: column if name in text else np.asarray(column) for name, column in values.items()}
+
+    def _number_parser(self, places: Sequence[int]) -> Callable[[str], float]:
+        mark = self._decimal_mark(places)
+        plain = str.maketrans({mark: "."} | dict.fromkeys(".,'\u2019 \xa0\u202f".replace(mark, "")))
+
+        def number(cell: str) -> float:
+            if cell in _MISSING:
+                return np.nan
+            cell = cell.replace("\u2212", "-")
+            if _SPELLINGS[mark].fullmatch(cell):
+                return float(cell.translate(plain))
+            if cell.lstrip("+-").isalpha():
+                return float(cell)
+            raise ValueError(cell)
+
+        return number
+
+    def _decimal_mark(self, places: Sequence[int]) -> str:
+        """As the first number that can be read in one way only has it."""
+        doubt = ""
+        for line, cells in self._rows():
+            for cell in (cells[place] for place in places if place < len(cells)):
+                marks = [mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(cell)]
+                if len(marks) == 1:
+                    return marks[0]
+                if marks and "," in cell and not doubt:
+                    doubt = f"line {line}: the comma in {cell!r} may mark decimals or thousands. Use decimal points."
+        if doubt:
+            raise InputError(doubt)
+        return "."
+
+    def _lines(self) -> Iterator[str]:
+        return io.TextIOWrapper(io.BytesIO(self._data), "utf-8", newline="")
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        """The line number and cells of each row that is not empty or a comment."""
+        reader = _split(islice(self._lines(), self._skipped, None), self.separator)
+        for cells in reader:
+            cells = [cell.strip() for cell in cells]
+            if any(cells) and not (self.first and cells[0].startswith("#")):
+                yield self._skipped + reader.line_num, cells
+
+
+def decode(data: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if text is None:
+        raise InputError("it is not a text file.")
+    return str(text)
+
+
+def write_delimited(path: Path, length: int, columns: Callable[[slice], list[Any]], separator: str = ",") -> None:
+    """Append rows to `path`, asking `columns` for a part of them at a time so that memory stays flat."""
+    quoting = "needed" if separator == "," else "none"
+    options = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator, quoting_style=quoting)
+    with path.open("ab") as file:
+        for start in range(0, length, _ROWS_PER_WRITE):
+            part = columns(slice(start, start + _ROWS_PER_WRITE))
+            part = [np.full(len(part[0]), column) if isinstance(column, int) else column for column in part]
+            pyarrow.csv.write_csv(pa.table(part, names=list(map(str, range(len(part))))), file, options)
+
+
+def _split(lines: Iterable[str], separator: str) -> Any:
+    return csv.reader(map(str.strip, lines) if separator == " " else lines, delimiter=separator, skipinitialspace=True)
+
+
+def _fit(lines: list[str], separator: str) -> tuple[int, int]:
+    """How well a separator suits the lines: the numbers that it sets free, then the cells."""
+    rows = list(_split(lines, separator)) if any(separator in line for line in lines) else []
+    return sum(map(_count_numbers, rows)), 0 if separator == " " else sum(map(len, rows))
+
+
+def _count_numbers(cells: list[str]) -> int:
+    return sum(bool(_NUMERIC.fullmatch(cell.strip())) for cell in cells)
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    return cells[: max(place for place, cell in enumerate(cells) if cell) + 1]

@@ -1,0 +1,67 @@
+"""The formats, and which one a path is in."""
+
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from trackwright.core.errors import InputError
+
+
+class Format(NamedTuple):
+    name: str
+    title: str
+    extension: str
+    """Empty for a folder."""
+    reader: str
+    writer: str | None
+    """Like `reader`, a function of this package, which is imported when needed."""
+    needs_identities: bool = False
+    """Whether only tracks can be written."""
+    keeps_scores: bool = True
+    """Whether a score of 0, which marks ground truth to ignore, survives writing."""
+
+
+FORMATS = {
+    entry.name: entry
+    for entry in (
+        Format("mot", "MOTChallenge results", ".txt", "text.read", "mot.write"),
+        Format("mot-truth", "MOTChallenge ground truth", ".txt", "text.read", "mot.write_truth", True),
+        Format("csv", "CSV", ".csv", "text.read", "csv.write"),
+        Format("parquet", "Parquet", ".parquet", "parquet.read", "parquet.write"),
+        Format("kitti", "KITTI tracking", ".txt", "kitti.read", "kitti.write"),
+    )
+}
+"""By name. An extension means the first format here that has it."""
+
+
+def load(function: str) -> Callable[..., Any]:
+    module, name = function.split(".")
+    loaded: Callable[..., Any] = getattr(import_module(f"{__package__}.{module}"), name)
+    return loaded
+
+
+def format_to_read(path: Path, name: str | None) -> Format:
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    return _named(name) if name else _by_extension(path) or FORMATS["mot"]
+
+
+def format_to_write(path: Path, name: str | None) -> Format:
+    chosen = _named(name) if name else FORMATS["mot-truth"] if path.name == "gt.txt" else _by_extension(path)
+    if chosen is None:
+        extensions = ", ".join(dict.fromkeys(entry.extension for entry in FORMATS.values() if entry.writer))
+        raise InputError(f"Cannot tell a format from the name {path}. End it in one of {extensions}.")
+    if chosen.writer is None:
+        raise InputError(f"{chosen.title} can be read, but not written.")
+    return chosen
+
+
+def _named(name: str) -> Format:
+    if name.lower() not in FORMATS:
+        raise InputError(f"There is no format {name!r}. The formats are {', '.join(FORMATS)}.")
+    return FORMATS[name.lower()]
+
+
+def _by_extension(path: Path) -> Format | None:
+    return next((entry for entry in FORMATS.values() if path.suffix and entry.extension == path.suffix.lower()), None)
