@@ -42,5 +42,5 @@ class Camera:
         """The ground points (..., 2) seen at pixels (..., 2); NaN at and above the horizon."""
         inverse = np.linalg.inv(self.intrinsics @ self.rotation)
         rays = inverse[..., 0] * pixels[..., :1] + inverse[..., 1] * pixels[..., 1:] + inverse[..., 2]
-        reach = self.position[..., 2:] / np.where(rays[..., 2:] < 0, -rays[..., 2:], np.nan)
+        reach = self.position[..., 2:] / np.where(rays[..., 2:] < -1e-9, -rays[..., 2:], np.nan)
         return np.asarray(self.position[..., :2] + reach * rays[..., :2])
