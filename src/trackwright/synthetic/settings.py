@@ -69,11 +69,11 @@ class Motion:
 class View:
     """Where the camera stands and how it moves. It starts out looking at the world's origin, along y."""
 
-    tilt_degrees: float = 27.0
+    tilt_degrees: float = 32.0
     """0 is eye level and 90 is straight down."""
-    field_degrees: float = 40.0
+    field_degrees: float = 30.0
     """Horizontal field of view."""
-    width: float = 19.0
+    width: float = 18.0
     """Metres across the picture at the origin."""
     pan: float = 0.0
     """Deviation of the slow turning, in picture widths."""
@@ -111,13 +111,13 @@ class SceneSettings:
     seconds: float = 12.0
     fps: float = 25.0
     frame_size: tuple[int, int] = (1280, 720)
-    objects: int = 16
+    objects: int = 15
     """About how many are in view at once."""
     size: tuple[float, float, float] = (0.62, 0.62, 1.75)
     """A typical object's length, width and height in metres."""
     size_spread: float = 0.05
     """Between objects, as a deviation of the logarithm."""
-    occluders: int = 5
+    occluders: int = 4
     """Still things in view that hide objects: columns, and canopies that they pass under."""
     clip_boxes: bool = False
     """Whether boxes end at the picture's edge. Data sets differ in this."""
