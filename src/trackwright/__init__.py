@@ -7,11 +7,15 @@ if TYPE_CHECKING:
     from trackwright.core.errors import InputError as InputError
     from trackwright.core.tables import Detections as Detections
     from trackwright.core.tables import Tracks as Tracks
+    from trackwright.tracking.model import Model as Model
+    from trackwright.tracking.tracker import Tracker as Tracker
 
 # Imported on first use, so that `import trackwright` and `--help` do not wait for Numba.
 _HOMES = {
     "Detections": "core.tables",
     "InputError": "core.errors",
+    "Model": "tracking.model",
+    "Tracker": "tracking.tracker",
     "Tracks": "core.tables",
 }
 __all__ = sorted(_HOMES)

@@ -1,0 +1,156 @@
+"""What is usual in this footage. Features are measured against it, which is why no setting depends on the detector."""
+
+import math
+
+import numpy as np
+
+from trackwright.core.arrays import Floats, Record, Records
+from trackwright.core.compiled import inner
+from trackwright.tracking.geometry import contrast, toward
+from trackwright.tracking.state import HEIGHT, SCENE, SCORE_BINS, SCORE_SAMPLES, WIDTH
+
+_MOST_SAMPLES_A_FRAME = 64
+_USUAL_PERSISTENCE = 0.7
+_MEMORY_LINKS = 600
+
+
+def new_scene(fps: float, frame_size: tuple[int, int] | None) -> Records:
+    """Guesses that err on the wide side, and give way within a few frames."""
+    scene = np.zeros(1, SCENE)
+    scene["width"], scene["height"] = frame_size or (0, 0)
+    scene["interval"] = scene["last_step"] = 1 / fps
+    scene["error"], scene["speed"] = (0.3, 0.3, 0.1, 0.1), (1.5, 1.0, 0.2, 0.2)
+    scene["slow_error"] = scene["quick_error"] = scene["aspect_spread"] = 0.2
+    scene["miss_rate"] = scene["return_rate"] = 0.05
+    scene["scores"]["low"], scene["scores"]["high"] = np.inf, -np.inf
+    return scene
+
+
+@inner
+def advance_clock(scene: Record, time: float) -> None:
+    if scene.n_frames:
+        step = max(time - scene.time, 1e-6)
+        scene.interval = min(step, scene.last_step)  # One long step is a gap; two are the frame rate.
+        scene.last_step = step
+    scene.time = time
+    scene.n_frames += 1
+
+
+@inner
+def judge_scores(scene: Record, sightings: Records) -> None:
+    """Give each sighting the rank, level and persistence of its score."""
+    scores = scene.scores
+    for sighting in sightings:
+        scores.low, scores.high = min(scores.low, sighting.score), max(scores.high, sighting.score)
+    if scores.n_sampled == 0:
+        _sample(scores, sightings, False)
+    if scores.n_sampled - scores.n_ranked > min(scores.n_ranked // 4, SCORE_SAMPLES // 2):
+        _tabulate(scores)
+    for sighting in sightings:
+        below = 0
+        for place in range(SCORE_BINS):
+            below += scores.quantiles[place] <= sighting.score
+        span = scores.high - scores.low
+        sighting.quality.rank = below / SCORE_BINS
+        sighting.quality.level = (sighting.score - scores.low) / span if span > 0 else 1.0
+        sighting.quality.persistence = scores.persistence[below]
+
+
+@inner
+def remember_scores(scene: Record, sightings: Records) -> None:
+    """Note how well each score's box followed on. Once the sample is full, a few frames a second are enough."""
+    if scene.n_frames > 1 and (scene.scores.n_sampled < SCORE_SAMPLES or scene.n_frames % 5 == 0):
+        _sample(scene.scores, sightings, True)
+
+
+@inner
+def _sample(scores: Record, sightings: Records, linked: bool) -> None:
+    for place in range(0, len(sightings), len(sightings) // _MOST_SAMPLES_A_FRAME + 1):
+        slot = scores.n_sampled % SCORE_SAMPLES
+        scores.samples[slot] = sightings[place].score
+        scores.fits[slot] = sightings[place].fit if linked else _USUAL_PERSISTENCE
+        scores.n_sampled += 1
+
+
+@inner
+def _tabulate(scores: Record) -> None:
+    n = min(scores.n_sampled, SCORE_SAMPLES)
+    order = np.empty(n, np.int64)
+    for place in range(n):
+        order[place] = place
+    for gap in (132, 57, 23, 10, 4, 1):  # Shell's sort: NumPy's takes Numba seconds to compile.
+        for place in range(gap, n):
+            moved, slot = order[place], place
+            while slot >= gap and scores.samples[order[slot - gap]] > scores.samples[moved]:
+                order[slot] = order[slot - gap]
+                slot -= gap
+            order[slot] = moved
+    totals = np.empty(n + 1)
+    totals[0] = 0.0
+    for place in range(n):
+        totals[place + 1] = totals[place] + scores.fits[order[place]]
+    scores.mean_persistence = (totals[n] + 2 * _USUAL_PERSISTENCE) / (n + 2)
+    for place in range(SCORE_BINS):
+        scores.quantiles[place] = scores.samples[order[(2 * place + 1) * n // (2 * SCORE_BINS)]]
+    for place in range(SCORE_BINS + 1):
+        first, last = max(place - 3, 0) * n // SCORE_BINS, min(place + 3, SCORE_BINS) * n // SCORE_BINS
+        scores.persistence[place] = (totals[last] - totals[first] + 4 * scores.mean_persistence) / (last - first + 4)
+    scores.n_ranked = scores.n_sampled
+
+
+@inner
+def remember_link(scene: Record, track: Record) -> None:
+    """Learn from a track that has just been followed from one frame to the next."""
+    scene.n_links += 1
+    rate = max(1 / (scene.n_links + 2), 1 / _MEMORY_LINKS)
+    shape = track.last_shape
+    for axis in range(4):
+        scene.error[axis] = toward(scene.error[axis], abs(track.innovation[axis]), rate)
+        scene.speed[axis] = toward(scene.speed[axis], abs(track.quick.velocity[axis]) / shape[WIDTH + axis % 2], rate)
+    scene.slow_error = toward(scene.slow_error, track.slow.error, rate)
+    scene.quick_error = toward(scene.quick_error, track.quick.error, rate)
+    first = rate if scene.size else 1.0
+    scene.size = toward(scene.size, shape[HEIGHT], first)
+    scene.aspect = toward(scene.aspect, shape[WIDTH] / shape[HEIGHT], first)
+    scene.aspect_spread = toward(scene.aspect_spread, abs(contrast(shape[WIDTH] / shape[HEIGHT], scene.aspect)), rate)
+
+
+@inner
+def remember_outcome(scene: Record, track: Record) -> None:
+    """Learn how often established tracks are missed, and how often they come back."""
+    if track.hits >= 5 and (track.misses == 0 or track.sighting >= 0):
+        rate = max(1 / (scene.n_links + 30), 0.5 / _MEMORY_LINKS)
+        scene.miss_rate = toward(scene.miss_rate, 1.0 * (track.sighting < 0), rate)
+        scene.return_rate = toward(scene.return_rate, 1.0 * (track.misses > 0), rate)
+
+
+@inner
+def look_distance(a: Floats, b: Floats) -> float:
+    """The log of the squared distance between two descriptors."""
+    total = np.float32(0)
+    for place in range(len(a)):
+        total += (a[place] - b[place]) ** 2
+    return math.log(total + 1e-6)
+
+
+@inner
+def remember_looks(looks: Record, same: float, other: float) -> None:
+    looks.n += 1
+    rate = max(1 / looks.n, 1 / _MEMORY_LINKS)
+    looks.same, looks.other = toward(looks.same, same, rate), toward(looks.other, other, rate)
+    looks.same_spread = toward(looks.same_spread, abs(same - looks.same), rate)
+    looks.other_spread = toward(looks.other_spread, abs(other - looks.other), rate)
+
+
+@inner
+def look_worth(looks: Record) -> float:
+    """From 0, where appearance has not told objects apart in this footage, toward 1."""
+    apart = max(looks.other - looks.same, 0.0) / (looks.same_spread + looks.other_spread + 1e-3)
+    return float(apart**2 / (1 + apart**2) * looks.n / (looks.n + 20))
+
+
+@inner
+def likeness(looks: Record, distance: float) -> float:
+    """About +1 for a look as near as an object's own and -1 for one as far as another's, times its worth."""
+    place = (distance - looks.same) / max(looks.other - looks.same, 1e-3)
+    return look_worth(looks) * min(max(1 - 2 * place, -3.0), 3.0)

@@ -1,0 +1,85 @@
+"""The life cycle: what starting, continuing and missing do to a track."""
+
+from trackwright.core.arrays import Record
+from trackwright.core.compiled import inner
+from trackwright.tracking.calibration import remember_link
+from trackwright.tracking.features import copy_quality
+from trackwright.tracking.geometry import difference, overlap, quad, store, toward
+from trackwright.tracking.motion import follow, start_filter
+from trackwright.tracking.state import State
+
+MAX_LOST_SECONDS = 5.0
+_MAX_ACTIVE_LOST_SECONDS = 0.3
+"""How long a track that was never believed may go unseen."""
+
+
+@inner
+def start(track: Record, sighting: Record, place: int, scene: Record) -> None:
+    shape = quad(sighting.shape)
+    track.state, track.id, track.reported = State.ACTIVE.value, 0, False
+    track.class_id, track.class_lead = sighting.class_id, 1
+    start_filter(track.slow, shape)
+    start_filter(track.quick, shape)
+    track.slow.error, track.quick.error = scene.slow_error, scene.quick_error
+    store(track.last_shape, shape)
+    store(track.predicted, shape)
+    store(track.error, quad(scene.error))
+    store(track.spread, (0.1, 0.1, 0.1, 0.1))
+    store(track.innovation, (0.0, 0.0, 0.0, 0.0))
+    track.first_time, track.hits, track.streak, track.misses = scene.time, 1, 1, 0
+    track.hit_rate = track.usual_fit = 0.7
+    track.best = track.second = track.link_score = track.link_look = 0.0
+    track.sighting, track.last_detection = place, -1
+    copy_quality(track.usual, sighting.quality)
+    _take(track, sighting, scene)
+
+
+@inner
+def extend(track: Record, sighting: Record, scene: Record) -> None:
+    shape = quad(sighting.shape)
+    store(track.innovation, difference(shape, quad(track.predicted)))
+    follow(track, shape, scene)
+    fit, rate = overlap(shape, quad(track.predicted)), max(1 / (track.hits + 1), 0.1)
+    if track.misses == 0:
+        sighting.fit = fit
+        for axis in range(4):
+            track.error[axis] = toward(track.error[axis], abs(track.innovation[axis]), min(rate, 0.25))
+        if track.id or scene.n_identities == 0:
+            remember_link(scene, track)
+    usual, quality = track.usual, sighting.quality
+    usual.rank, usual.level = toward(usual.rank, quality.rank, rate), toward(usual.level, quality.level, rate)
+    usual.persistence = toward(usual.persistence, quality.persistence, rate)
+    usual.outdone = toward(usual.outdone, quality.outdone, rate)
+    usual.enclosed = toward(usual.enclosed, quality.enclosed, rate)
+    usual.covered = toward(usual.covered, quality.covered, rate)
+    track.usual_fit, track.hit_rate = toward(track.usual_fit, fit, rate), toward(track.hit_rate, 1.0, 0.1)
+    track.hits, track.streak, track.misses = track.hits + 1, 1 if track.misses else track.streak + 1, 0
+
+    # Boyer and Moore's vote finds the majority class in constant memory.
+    track.class_lead += 1 if sighting.class_id == track.class_id else -1
+    if track.class_lead < 0:
+        track.class_id, track.class_lead = sighting.class_id, 1
+    if track.state == State.LOST:
+        track.state = State.TRACKED.value
+    _take(track, sighting, scene)
+
+
+@inner
+def _take(track: Record, sighting: Record, scene: Record) -> None:
+    track.last_time, track.last_score = scene.time, sighting.score
+    copy_quality(track.last, sighting.quality)
+
+
+@inner
+def miss(track: Record) -> None:
+    track.misses += 1
+    if track.misses <= 5:  # One long occlusion says little about how reliably the object is detected.
+        track.hit_rate = toward(track.hit_rate, 0.0, 0.1)
+    if track.state == State.TRACKED:
+        track.state = State.LOST.value
+
+
+@inner
+def has_ended(track: Record, scene: Record) -> bool:
+    patience = _MAX_ACTIVE_LOST_SECONDS if track.state == State.ACTIVE else MAX_LOST_SECONDS
+    return bool(track.state == State.INACTIVE or scene.time - track.last_time > max(patience, 2.5 * scene.interval))

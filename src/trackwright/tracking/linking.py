@@ -1,0 +1,85 @@
+"""Which sighting continues which track."""
+
+import numpy as np
+
+from trackwright.core.arrays import Floats, Record, Records
+from trackwright.core.assignment import assign
+from trackwright.core.compiled import inner
+from trackwright.tracking.calibration import likeness, look_distance, look_worth, remember_looks
+from trackwright.tracking.features import describe_link
+from trackwright.tracking.gating import top_two
+from trackwright.tracking.geometry import toward
+from trackwright.tracking.policy import is_sure, judge_link
+
+
+@inner
+def compare_looks(
+    pairs: Records, tracks: Records, sightings: Records, looks: Floats, embeddings: Floats, scene: Record
+) -> None:
+    """Say how alike each pair looks. Without appearance, that is 0 throughout."""
+    worth = look_worth(scene.looks) if len(embeddings) else 0.0
+    for track in tracks:
+        track.best_look = track.second_look = -worth
+    for sighting in sightings:
+        sighting.best_look = sighting.second_look = -worth
+    for pair in pairs:
+        pair.look = 0.0
+        if worth:
+            track, sighting = tracks[pair.track], sightings[pair.sighting]
+            pair.look = likeness(scene.looks, look_distance(looks[pair.track], embeddings[sighting.index]))
+            track.best_look, track.second_look = top_two(track.best_look, track.second_look, pair.look)
+            sighting.best_look, sighting.second_look = top_two(sighting.best_look, sighting.second_look, pair.look)
+
+
+@inner
+def link(pairs: Records, tracks: Records, sightings: Records, contests: Records, policy: Record, scene: Record) -> None:
+    """Take the sure pairs, have the network judge the rest, and assign those exactly."""
+    for track in tracks:
+        track.sighting = -1
+    for pair in pairs:
+        track, sighting = tracks[pair.track], sightings[pair.sighting]
+        if pair.sighting == track.best_sighting and pair.look > -0.5 and is_sure(track, sighting):
+            _join(pair, track, sighting)
+
+    starts, columns = np.zeros(len(tracks) + 1, np.int64), np.empty(len(pairs), np.int64)
+    gains = np.empty(len(pairs))
+    scene.n_contests = 0
+    for place in range(len(pairs)):
+        pair = pairs[place]
+        track, sighting = tracks[pair.track], sightings[pair.sighting]
+        columns[place], gains[place] = pair.sighting, 0.0
+        starts[pair.track + 1] += 1
+        if track.sighting < 0 and sighting.track < 0:
+            contest = contests[scene.n_contests]
+            scene.n_contests += 1
+            contest.previous, contest.detection = track.last_detection, scene.n_detections + sighting.index
+            describe_link(contest.features, pair, track, sighting, scene)
+            gains[place] = judge_link(policy, contest, pair.score)
+    if scene.n_contests:
+        for row in range(len(tracks)):
+            starts[row + 1] += starts[row]
+        for place in assign(starts, columns, gains, len(sightings)):
+            if place >= 0:
+                _join(pairs[place], tracks[pairs[place].track], sightings[pairs[place].sighting])
+
+
+@inner
+def _join(pair: Record, track: Record, sighting: Record) -> None:
+    track.sighting, track.link_score, track.link_look, sighting.track = pair.sighting, pair.score, pair.look, pair.track
+
+
+@inner
+def learn_looks(tracks: Records, sightings: Records, looks: Floats, embeddings: Floats, scene: Record) -> None:
+    """Learn how well appearance tells objects apart here, then blend each new look into its track's."""
+    for row in range(len(tracks)):
+        track = tracks[row]
+        if track.sighting < 0:
+            continue
+        sighting = sightings[track.sighting]
+        look, seen = looks[row], embeddings[sighting.index]
+        other = (row + 1 + scene.n_frames % max(len(tracks) - 1, 1)) % len(tracks)
+        if other != row and track.hits > 2 and tracks[other].hits > 2:
+            remember_looks(scene.looks, look_distance(look, seen), look_distance(looks[other], seen))
+        rate = max(1 / track.hits, min(2 * scene.interval, 0.3) * (1.1 - sighting.quality.covered))
+        for place in range(len(look)):
+            look[place] = toward(look[place], seen[place], rate) if track.hits > 1 else seen[place]

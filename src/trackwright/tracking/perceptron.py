@@ -1,0 +1,93 @@
+"""Small perceptrons as records, evaluated in vector registers.
+
+Numba's loop vectoriser keeps a layer's sums in memory, which is several times slower than stating the
+vectors outright, as this intrinsic does. LLVM lowers them to whatever the processor has.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+FEATURE_LIMIT = 4.0
+"""Features are squashed into ±FEATURE_LIMIT, so that strange footage cannot drive a network far."""
+N_LAYERS = 3
+_FLOAT = ir.FloatType()
+
+
+def network_dtype(n_features: int, *widths: int) -> np.dtype:
+    layers = enumerate(zip((n_features, *widths), widths, strict=False))
+    return np.dtype(
+        [
+            field
+            for layer, (inputs, outputs) in layers
+            for field in ((f"weight{layer}", "f4", (inputs, outputs)), (f"bias{layer}", "f4", (outputs,)))
+        ]
+    )
+
+
+def activations(network: np.ndarray, features: np.ndarray) -> np.ndarray:
+    """What the last layer is shown, for (N, F) features."""
+    values = features / (1 + np.abs(features) / FEATURE_LIMIT)
+    for layer in range(N_LAYERS - 1):
+        values = np.maximum(values @ network[f"weight{layer}"] + network[f"bias{layer}"], 0)
+    return np.asarray(values)
+
+
+@intrinsic
+def evaluate(typing_context: Any, network: Any, features: Any) -> Any:
+    """The outputs of a network record, as a tuple, for a record of float32 features."""
+    shapes = [network.typeof(f"weight{layer}").shape for layer in range(N_LAYERS)]
+    result = types.UniTuple(types.float32, shapes[-1][1])
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def field(name: str) -> Any:
+            return cgutils.get_record_member(builder, arguments[0], network.offset(name), _FLOAT)
+
+        values = _squash(builder, _load(builder, arguments[1], shapes[0][0]))
+        for layer, (_, width) in enumerate(shapes):
+            values = _dense(builder, values, field(f"weight{layer}"), _load(builder, field(f"bias{layer}"), width))
+            if layer < N_LAYERS - 1:
+                values = _at_least(builder, values, values.type([0.0] * width))
+        outputs = [builder.extract_element(values, cgutils.int32_t(place)) for place in range(len(result))]
+        return context.make_tuple(builder, result, outputs)
+
+    return result(network, features), generate
+
+
+def _load(builder: Any, pointer: Any, width: int) -> Any:
+    return builder.load(builder.bitcast(pointer, ir.VectorType(_FLOAT, width).as_pointer()), align=4)
+
+
+def _at_least(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _squash(builder: Any, values: Any) -> Any:
+    limit = values.type([FEATURE_LIMIT] * values.type.count)
+    size = _at_least(builder, values, builder.fneg(values))
+    return builder.fdiv(builder.fmul(values, limit), builder.fadd(size, limit))
+
+
+def _dense(builder: Any, inputs: Any, weights: Any, bias: Any) -> Any:
+    """bias + inputs @ weights. A narrow layer keeps several sums, so that no addition waits for the last."""
+    width, n_inputs = bias.type.count, inputs.type.count
+    lanes = max(lanes for lanes in (1, 2, 4) if lanes == 1 or (lanes * width <= 64 and n_inputs % lanes == 0))
+    spilled = builder.bitcast(cgutils.alloca_once_value(builder, inputs), _FLOAT.as_pointer())
+    zero = bias.type([0.0] * width)
+    sums = [cgutils.alloca_once_value(builder, zero if lane else bias) for lane in range(lanes)]
+    everywhere = ir.VectorType(cgutils.int32_t, width)([0] * width)
+    with cgutils.for_range(builder, cgutils.intp_t(n_inputs // lanes)) as loop:
+        for lane, total in enumerate(sums):
+            row = builder.add(builder.mul(loop.index, cgutils.intp_t(lanes)), cgutils.intp_t(lane))
+            value = builder.insert_element(zero, builder.load(builder.gep(spilled, [row])), cgutils.int32_t(0))
+            weight = _load(builder, builder.gep(weights, [builder.mul(row, cgutils.intp_t(width))]), width)
+            product = builder.fmul(builder.shuffle_vector(value, zero, everywhere), weight, flags=["contract"])
+            builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
+    result = builder.load(sums[0])
+    for total in sums[1:]:
+        result = builder.fadd(result, builder.load(total))
+    return result
