@@ -8,6 +8,8 @@ from typing import Annotated
 import typer
 
 from trackwright.cli.messages import explain, show_log
+from trackwright.cli.render import render
+from trackwright.cli.track import track
 from trackwright.core.errors import InputError
 from trackwright.io.progress import showing_progress
 
@@ -19,6 +21,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command(context_settings={"allow_extra_args": True})(track)  # For `--classes car truck`.
+app.command()(render)
 
 
 def _show_version(wanted: bool) -> None:

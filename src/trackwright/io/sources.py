@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from os import PathLike
@@ -16,11 +16,20 @@ from trackwright.core.arrays import Floats
 from trackwright.core.errors import InputError
 from trackwright.core.observations import DEFAULT_FPS, Observation, observations
 from trackwright.core.tables import Detections
-from trackwright.io.footage import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Footage, Frame, entries_in, files_in, open_footage
+from trackwright.io.footage import (
+    IMAGE_SUFFIXES,
+    VIDEO_SUFFIXES,
+    Footage,
+    Frame,
+    ImageFolder,
+    entries_in,
+    files_in,
+    open_footage,
+)
 
 log = logging.getLogger(__name__)
 
-_TABLE_SUFFIXES = {".csv", ".txt"}
+_TABLE_SUFFIXES = {".csv", ".parquet", ".txt"}
 _MAX_DEPTH = 3
 _FPS_RANGE = 0.001, 100_000
 
@@ -54,8 +63,10 @@ class Source:
 
     @property
     def fps(self) -> float:
-        fps = self.given_fps or self._stated.get("framerate")
-        return _checked_fps(fps or (self.footage.fps if self.footage else DEFAULT_FPS))
+        fps = self._stated.get("framerate") if self.given_fps is None else self.given_fps
+        if fps is None:
+            return self.footage.fps if self.footage else DEFAULT_FPS
+        return _checked_fps(fps)
 
     @property
     def frame_size(self) -> tuple[int, int] | None:
@@ -70,10 +81,16 @@ class Source:
         """The number of frames, or 0 if it is not known."""
         return len(self.footage) if self.footage else int(self._stated.get("seqlength", 0))
 
+    @property
+    def format_options(self) -> dict[str, Any]:
+        """The keywords for reading and writing this recording's tables, which some formats need."""
+        names = [file.name for file in self.footage.files] if isinstance(self.footage, ImageFolder) else None
+        return {"frame_size": self.frame_size, "fps": self.fps, "length": self.length or None, "frame_names": names}
+
     @cached_property
     def times(self) -> Floats:
         """Of each frame, in seconds: a video's own timestamps, unless another rate is given."""
-        if self.footage and self.footage.path.is_file() and self.footage.fps == self.fps:
+        if self.footage and self.footage.fps == self.fps:
             return self.footage.times
         return np.arange(self.length) / self.fps
 
@@ -118,14 +135,15 @@ class Source:
         return stated
 
 
-def find_sources(path: str | PathLike[str], fps: float | None = None) -> list[Source]:
-    """The recording at `path`, or all those in that folder, under names that differ. `fps` overrides their rate."""
-    if "://" in str(path):
-        raise InputError(f"{path} is an address. Give a file or a folder.")
+def find_sources(path: str | PathLike[str], fps: float | None = None, skip: Sequence[Path] = ()) -> list[Source]:
+    """The recording at `path`, or all those in that folder, under names that differ.
+
+    `fps` overrides their rate. The subfolders `skip` are not searched: they hold the results of an earlier run.
+    """
     path = Path(path)
     if not path.exists():
         raise InputError(f"{path} does not exist")
-    sources = _in_folder(path, _MAX_DEPTH) if path.is_dir() else [_from_file(path)]
+    sources = _in_folder(path, _MAX_DEPTH, {at.resolve() for at in skip}) if path.is_dir() else [_from_file(path)]
     if not sources:
         raise InputError(f"{path} holds no video, images, detections file or MOTChallenge sequence")
     fps = None if fps is None else _checked_fps(fps)
@@ -173,13 +191,13 @@ def _from_sequence(folder: Path) -> Source | None:
     return Source(_name_of(folder), folder, pixels, detections, truth, seqinfo)
 
 
-def _in_folder(folder: Path, depth: int) -> list[Source]:
+def _in_folder(folder: Path, depth: int, skip: set[Path]) -> list[Source]:
     if sequence := _from_sequence(folder):
         return [sequence]
     found = [_from_file(video) for video in files_in(folder, VIDEO_SUFFIXES)]
     for entry in entries_in(folder) if depth else ():
-        if entry.is_dir():
-            found += _in_folder(entry, depth - 1)
+        if entry.is_dir() and entry.resolve() not in skip:
+            found += _in_folder(entry, depth - 1, skip)
     # Pictures and text files that lie beside recordings are thumbnails, notes and results.
     recordings = [source for source in found if source.path != source.detections]
     if len(files_in(folder, IMAGE_SUFFIXES)) > max(len(recordings), bool(found or files_in(folder, _TABLE_SUFFIXES))):

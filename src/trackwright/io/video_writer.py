@@ -13,7 +13,7 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from trackwright.core.arrays import Floats, Image
 from trackwright.core.errors import InputError
-from trackwright.io.atomic import atomic_path
+from trackwright.io.atomic import atomic_path, check_destination
 
 log = logging.getLogger(__name__)
 
@@ -21,8 +21,9 @@ _BT709 = 1
 
 
 def check_video_path(path: str | PathLike[str]) -> None:
-    if Path(path).suffix.lower() != ".mp4" or Path(path).is_dir():
+    if Path(path).suffix.lower() != ".mp4":
         raise InputError(f"{path}: videos are written as MP4, so give the name of a file that ends in .mp4")
+    check_destination(path)
 
 
 def write_video(images: Iterable[Image], path: str | PathLike[str], fps: float, times: Floats | None = None) -> None:
@@ -36,7 +37,7 @@ def write_video(images: Iterable[Image], path: str | PathLike[str], fps: float, 
     ticks_per_second = rate.numerator * math.ceil(10_000 / rate.numerator)
     interrupted, count, stamp, reformatter = False, 0, -1, VideoReformatter()
     with (
-        atomic_path(Path(path)) as temporary,
+        atomic_path(path) as temporary,
         av.open(str(temporary.resolve()), "w", format="mp4", options={"movflags": "+faststart"}) as container,
     ):
         stream = container.add_stream("h264", rate, options={"preset": "veryfast", "crf": "21"})
