@@ -7,6 +7,10 @@ if TYPE_CHECKING:
     from trackwright.core.errors import InputError as InputError
     from trackwright.core.tables import Detections as Detections
     from trackwright.core.tables import Tracks as Tracks
+    from trackwright.evaluation.scores import evaluate as evaluate
+    from trackwright.io.formats import read_detections as read_detections
+    from trackwright.io.formats import read_tracks as read_tracks
+    from trackwright.io.formats import read_truth as read_truth
     from trackwright.tracking.model import Model as Model
     from trackwright.tracking.tracker import Tracker as Tracker
 
@@ -17,6 +21,10 @@ _HOMES = {
     "Model": "tracking.model",
     "Tracker": "tracking.tracker",
     "Tracks": "core.tables",
+    "evaluate": "evaluation.scores",
+    "read_detections": "io.formats",
+    "read_tracks": "io.formats",
+    "read_truth": "io.formats",
 }
 __all__ = sorted(_HOMES)
 

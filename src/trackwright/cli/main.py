@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from trackwright.cli.convert import convert
+from trackwright.cli.evaluate import evaluate
 from trackwright.cli.messages import explain, show_log
 from trackwright.cli.render import render
 from trackwright.cli.track import track
@@ -23,6 +25,8 @@ app = typer.Typer(
 )
 app.command(context_settings={"allow_extra_args": True})(track)  # For `--classes car truck`.
 app.command()(render)
+app.command()(evaluate)
+app.command()(convert)
 
 
 def _show_version(wanted: bool) -> None:

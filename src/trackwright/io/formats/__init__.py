@@ -1,5 +1,6 @@
 """Reading and writing tables of boxes. Keyword arguments are the fields of `rows.Options`."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,8 @@ from trackwright.io.atomic import PathLike, atomic_path, check_destination
 from trackwright.io.formats.registry import FORMATS as FORMATS
 from trackwright.io.formats.registry import Format, format_to_read, format_to_write, load
 from trackwright.io.formats.rows import Options, Rows
+
+log = logging.getLogger(__name__)
 
 
 def read_detections(path: PathLike, format: str | None = None, **options: Any) -> Detections:
@@ -41,6 +44,8 @@ def write_table(table: Detections, path: PathLike, format: str | None = None, **
     chosen = check_writable(path, format)
     if chosen.needs_identities and not isinstance(table, Tracks):
         raise InputError(f"{chosen.title} needs identities, and these are detections. Track them first.")
+    if not chosen.keeps_scores and (ignored := int((table.score == 0).sum())):
+        log.warning("%s cannot mark boxes as ignored, so %d such boxes become ordinary ones.", chosen.title, ignored)
     with atomic_path(path) as temporary:
         load(str(chosen.writer))(table, temporary, Options(**options))
 

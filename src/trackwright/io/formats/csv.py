@@ -16,9 +16,13 @@ def parse(text: Delimited) -> Rows:
     return replace(rows, class_names=names, locate=text.locate)
 
 
+def as_text(name: str) -> str:
+    """After an apostrophe, a spreadsheet does not take a name for a formula, a number or a date."""
+    return name if name[:1].isalpha() else f"'{name}"
+
+
 def write(table: Detections, path: Path, options: Options) -> None:
-    # After an apostrophe, a spreadsheet does not take a name for a formula, a number or a date.
-    names = {number: name if name[:1].isalpha() else f"'{name}" for number, name in table.class_names.items() if name}
+    names = {number: as_text(name) for number, name in table.class_names.items() if name}
 
     def columns(rows: slice) -> list[Any]:
         part = table[rows]

@@ -151,6 +151,11 @@ def decode(data: bytes) -> str:
     return str(text)
 
 
+def read_labels(data: bytes, first: int) -> dict[int, str]:
+    """Class names, one a line."""
+    return dict(enumerate((line.strip() for line in decode(data).strip().splitlines()), first))
+
+
 def write_delimited(path: Path, length: int, columns: Callable[[slice], list[Any]], separator: str = ",") -> None:
     """Append rows to `path`, asking `columns` for a part of them at a time so that memory stays flat."""
     quoting = "needed" if separator == "," else "none"

@@ -30,6 +30,11 @@ FORMATS = {
         Format("csv", "CSV", ".csv", "text.read", "csv.write"),
         Format("parquet", "Parquet", ".parquet", "parquet.read", "parquet.write"),
         Format("kitti", "KITTI tracking", ".txt", "kitti.read", "kitti.write"),
+        Format("cvat", "CVAT for video 1.1", ".xml", "cvat.read", "cvat.write", True, False),
+        Format("cvat-mot", "CVAT MOT 1.1", ".zip", "cvat_zip.read", "cvat_zip.write", True),
+        Format("coco", "COCO JSON", ".json", "coco.read", "coco.write"),
+        Format("label-studio", "Label Studio", ".json", "label_studio.read", "label_studio.write", True, False),
+        Format("yolo", "YOLO text files", "", "yolo.read", None),
     )
 }
 """By name. An extension means the first format here that has it."""
@@ -44,7 +49,7 @@ def load(function: str) -> Callable[..., Any]:
 def format_to_read(path: Path, name: str | None) -> Format:
     if not path.exists():
         raise InputError(f"{path} does not exist.")
-    return _named(name) if name else _by_extension(path) or FORMATS["mot"]
+    return _named(name) if name else FORMATS["yolo"] if path.is_dir() else _by_extension(path) or FORMATS["mot"]
 
 
 def format_to_write(path: Path, name: str | None) -> Format:

@@ -96,7 +96,7 @@ class Rows:
         self._refuse(np.abs(values) > _MAX_WHOLE, f"the {meaning} is too large")
         return values.astype(np.int64)
 
-    def _refuse(self, wrong: Mask, cause: str) -> None:
+    def _refuse(self, wrong: Mask | np.bool_, cause: str) -> None:
         if wrong.any():
             raise InputError(f"{self.locate(int(wrong.argmax()))}: {cause}")
 

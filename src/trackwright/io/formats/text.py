@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from trackwright.io.formats import csv, kitti, mot
-from trackwright.io.formats.delimited import Delimited, decode
+from trackwright.io.formats.delimited import Delimited, read_labels
 from trackwright.io.formats.rows import Options, Rows
 
 
@@ -21,8 +21,3 @@ def read(path: Path, options: Options) -> Rows:
     if path.name == "gt.txt" and labels.is_file():
         rows.class_names = read_labels(labels.read_bytes(), first=1)
     return rows
-
-
-def read_labels(data: bytes, first: int) -> dict[int, str]:
-    """Class names, one a line."""
-    return dict(enumerate((line.strip() for line in decode(data).strip().splitlines()), first))

@@ -1,0 +1,76 @@
+"""`trackwright convert`."""
+
+import logging
+import math
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from trackwright.core.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+def convert(
+    given: Annotated[Path, typer.Argument(metavar="IN", help="Tracks, ground truth or detections.")],
+    output: Annotated[Path, typer.Argument(metavar="OUT", help="Ends in .txt, .csv, .parquet, .xml, .zip or .json.")],
+    to: Annotated[
+        str | None,
+        typer.Option(help="The format of OUT where its extension does not tell: mot-truth, kitti, label-studio."),
+    ] = None,
+    source: Annotated[
+        Path | None, typer.Option(help="The video or sequence, which gives the frames' size, rate and number.")
+    ] = None,
+    frame_size: Annotated[str | None, typer.Option(metavar="WIDTHxHEIGHT", help="The frames' size in pixels.")] = None,
+    fps: Annotated[float | None, typer.Option(help="Frames a second.")] = None,
+    length: Annotated[int | None, typer.Option(min=1, help="The number of frames.")] = None,
+    first_frame: Annotated[
+        int | None, typer.Option(min=0, max=10**15, help="The number that IN gives the first frame, if unusual.")
+    ] = None,
+    video_url: Annotated[str | None, typer.Option(help="Where Label Studio finds the video.")] = None,
+) -> None:
+    """Convert between MOTChallenge, CSV, Parquet, CVAT, Label Studio, COCO, KITTI and YOLO."""
+    from trackwright.io.atomic import refuse_overwrite
+    from trackwright.io.formats import check_writable, read_table, write_table
+
+    check_writable(output, to)
+    refuse_overwrite(output, given, source, *given.glob("*"), *given.glob("labels/*"))
+    if fps is not None and not 0 < fps < math.inf:
+        raise InputError(f"--fps must be a positive number, not {fps}.")
+    stated = {"frame_size": _size(frame_size), "fps": fps, "length": length, "video": video_url}
+    options: dict[str, Any] = _recording(source, given) | {name: value for name, value in stated.items() if value}
+    table = read_table(given, first_frame=first_frame, **options)
+    write_table(table, output, to, **options)
+    log.info("Wrote %d boxes to %s.", len(table), output)
+
+
+def _size(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (size := re.fullmatch(r"([1-9]\d{0,8}) *[xX,] *([1-9]\d{0,8})", text.strip())):
+        raise InputError(f"--frame-size must look like 1920x1080, not {text!r}.")
+    return int(size[1]), int(size[2])
+
+
+def _recording(path: Path | None, given: Path) -> dict[str, Any]:
+    """What is known of the recording: the one named, or the sequence that the input belongs to."""
+    from trackwright.io.footage import ImageFolder
+    from trackwright.io.sources import find_source
+
+    folder = given.absolute().parent
+    if path is None and folder.name in ("gt", "det") and (folder.parent / "seqinfo.ini").is_file():
+        path = folder.parent
+    if path is None:
+        return {}
+    source = find_source(path)
+    video = source.pixels.name if source.pixels else None
+    names = [file.name for file in source.footage.files] if isinstance(source.footage, ImageFolder) else None
+    return {
+        "frame_size": source.frame_size,
+        "fps": source.fps,
+        "length": source.length,
+        "video": video,
+        "frame_names": names,
+    }

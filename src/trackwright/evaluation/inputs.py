@@ -1,0 +1,113 @@
+"""Pairs of ground truth and results, from tables, files or folders."""
+
+import logging
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeAlias, TypeGuard
+
+from trackwright.core.errors import InputError
+from trackwright.core.tables import Tracks
+from trackwright.io.atomic import PathLike
+from trackwright.io.formats import FORMATS, read_tracks, read_truth
+from trackwright.io.formats.rows import repeated_identity
+from trackwright.io.sources import Source, find_sources
+
+log = logging.getLogger(__name__)
+
+One: TypeAlias = Tracks | PathLike
+Input: TypeAlias = One | Mapping[str, One]
+
+
+def pair_up(truth: Input, tracks: Input) -> Iterator[tuple[str, Tracks, Tracks]]:
+    """Each sequence's name, ground truth and results. Files are read as they are needed."""
+    truths = _truths(truth)
+    results = _results(tracks, list(truths))
+    if missing := [name for name in truths if name not in results]:
+        place = f" in {tracks}" if _is_folder(tracks) else ""
+        raise InputError(f"There are no results{place} for {', '.join(missing)}. They are paired by name.")
+    if spare := [name for name in results if name not in truths]:
+        log.warning("Not scored, for lack of ground truth: %s", ", ".join(spare))
+    for name, (given, source) in truths.items():
+        pair = _table(given, source, f"{name}'s ground truth", True), _table(results[name], source, name, False)
+        yield name, *pair
+
+
+def _truths(truth: Input) -> dict[str, tuple[One, Source | None]]:
+    if isinstance(truth, Mapping):
+        return {name: (one, None) for name, one in truth.items()}
+    if not _is_path(truth):
+        return {"sequence": (truth, None)}
+    path = Path(truth)
+    if not path.is_dir():
+        sequence = path.absolute().parent.parent
+        if path.absolute().parent.name == "gt" and path.name == "gt.txt":
+            return {sequence.name: (path, find_sources(sequence)[0] if path.exists() else None)}
+        return {path.stem: (path, None)}
+    if any(next(path.glob(f"{'*/' * depth}gt/gt.txt"), None) for depth in range(4)):
+        return {source.name: (source.truth, source) for source in find_sources(path) if source.truth}
+    if files := _files(path):
+        return {name: (_only(name, paths), None) for name, paths in files.items()}
+    raise InputError(f"{path} holds no ground truth: neither sequences with gt/gt.txt nor a file for each.")
+
+
+def _results(tracks: Input, names: list[str]) -> Mapping[str, One]:
+    if isinstance(tracks, Mapping):
+        return tracks
+    if _is_folder(tracks):
+        files = _files(Path(tracks)) or _files(Path(tracks, "data"))
+        return {name: _only(name, paths) if name in names else paths[0] for name, paths in files.items()}
+    if len(names) != 1:
+        if _is_path(tracks) and not Path(tracks).exists():
+            raise InputError(f"{tracks} does not exist.")
+        raise InputError(f"The ground truth has {len(names)} sequences. Give a folder with the results of each.")
+    return {names[0]: tracks}
+
+
+def _files(folder: Path) -> dict[str, list[Path]]:
+    extensions = {entry.extension for entry in FORMATS.values()} - {""}
+    files: dict[str, list[Path]] = {}
+    for path in sorted(folder.glob("[!.]*")):
+        if path.suffix.lower() in extensions:
+            files.setdefault(path.stem, []).append(path)
+    return files
+
+
+def _only(name: str, paths: list[Path]) -> Path:
+    if len(paths) > 1:
+        raise InputError(f"Both {paths[0]} and {paths[1]} could be meant for {name}. Move one of them away.")
+    return paths[0]
+
+
+def _table(given: One, source: Source | None, label: str, is_truth: bool) -> Tracks:
+    stated = replace(source, pixels=None) if source else None  # Scoring has no need to open a video.
+    if isinstance(given, Tracks):
+        table = _checked(given, label)
+    elif _is_path(given):
+        size = stated.frame_size if stated else None
+        table, label = (read_truth if is_truth else read_tracks)(given, frame_size=size), str(given)
+    else:
+        raise InputError(f"{label}: expected a path or Tracks, which have identities, and not {type(given).__name__}.")
+    if stated and 0 < stated.length < table.frame.max(initial=0):
+        raise InputError(f"{label} has frame {table.frame.max()}, but {stated.seqinfo} ends at {stated.length}.")
+    return table
+
+
+def _checked(table: Tracks, label: str) -> Tracks:
+    if table.frame.min(initial=1) < 1:
+        raise InputError(f"{label} has frame {table.frame.min()}, but frames count from 1.")
+    if repeat := repeated_identity(table):
+        first, second = repeat
+        raise InputError(
+            f"{label}: identity {table.id[first]} is in frame {table.frame[first]} twice, in rows {first} and {second}."
+        )
+    return table
+
+
+def _is_path(given: object) -> TypeGuard[PathLike]:
+    return isinstance(given, str | os.PathLike)
+
+
+def _is_folder(given: object) -> TypeGuard[PathLike]:
+    return _is_path(given) and Path(given).is_dir()
