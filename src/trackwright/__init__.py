@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from trackwright.io.formats import read_detections as read_detections
     from trackwright.io.formats import read_tracks as read_tracks
     from trackwright.io.formats import read_truth as read_truth
+    from trackwright.pipeline.track import track as track
     from trackwright.tracking.model import Model as Model
     from trackwright.tracking.tracker import Tracker as Tracker
 
@@ -25,6 +26,7 @@ _HOMES = {
     "read_detections": "io.formats",
     "read_tracks": "io.formats",
     "read_truth": "io.formats",
+    "track": "pipeline.track",
 }
 __all__ = sorted(_HOMES)
 

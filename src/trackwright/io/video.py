@@ -9,6 +9,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 
 _RECENT_PIXELS = 128_000_000
 """How much is kept of the frames decoded on the way to another, so that stepping back is quick."""
+_FRAMES_PROBED = 250
 _ffmpeg_log = threading.Lock()
 
 
@@ -72,8 +74,9 @@ class Video(Footage):
                 packets = [_Packet(p.pts, p.dts, p.is_keyframe, p.is_discard) for p in _packets(container) if p.size]
             stated_fps, tick = float(stream.guessed_rate or DEFAULT_FPS), float(stream.time_base or 0)
             reorders = bool(stream.codec_context and stream.codec_context.has_b_frames)
-            # An AVI file counts the frames that it skips, too.
-            cut_short = len(packets) < stream.frames and container.format.name != "avi"
+            # An AVI file's count includes the frames that it skips, which only its timestamps show.
+            count = (packets[-1].dts or 0) + 2 if packets and container.format.name == "avi" else len(packets)
+            cut_short = count < stream.frames
         shown = [packet for packet in packets if not packet.is_discard]
         stamps = np.array([packet.pts for packet in shown if packet.pts is not None], np.int64)
         decoded_at = [packet.dts for packet in shown if packet.dts is not None]
@@ -86,25 +89,36 @@ class Video(Footage):
         self.times = (ticks - ticks[0]) * tick if timed else np.arange(len(shown)) / stated_fps
         mean_fps = (len(self) - 1) / float(self.times[-1]) if len(self) > 1 else stated_fps
         self.fps = stated_fps if abs(mean_fps / stated_fps - 1) < 0.02 else mean_fps
+        even = np.arange(len(self)) / self.fps
+        if np.allclose(self.times, even, rtol=0, atol=min(0.001, 0.25 / self.fps)):  # Rounded to milliseconds.
+            self.times = even
         # Where the timestamps do not give the order of showing, as in raw streams, frames are counted from the start.
         self._numbers: dict[int | None, int] = {}
-        if timed and not (reorders and (np.diff(stamps) > 0).all()):
+        if timed and not (reorders and (np.diff(stamps) > 0).all() and self._decodes_out_of_order()):
             self._numbers = {stamp: number for number, stamp in enumerate(ticks.tolist(), 1)}
         self._keyframes = {
             self._numbers[packet.pts]: packet for packet in shown if packet.is_keyframe and self._numbers
         }
+
+    def _decodes_out_of_order(self) -> bool:
+        stamps = [frame.pts or 0 for _, frame in islice(self._decode(), _FRAMES_PROBED)]
+        return stamps != sorted(stamps)
 
     def _decode(self, keyframe: int = 1) -> Iterator[tuple[int, av.VideoFrame]]:
         """Numbered frames in rising order, from `keyframe` to the end. Those that cannot be decoded are left out."""
         last = keyframe - 1
         with self._open() as container:
             for packet in self._packets_from(container, keyframe):
-                with suppress(av.FFmpegError):
-                    for frame in packet.decode():
-                        number = self._numbers.get(frame.pts, 0) if self._numbers else last + 1
-                        if last < number <= len(self):
-                            last = number
-                            yield number, frame
+                try:
+                    frames = packet.decode()
+                except av.FFmpegError:
+                    last += not self._numbers  # Where frames are counted, the lost one counts too.
+                    continue
+                for frame in frames:
+                    number = self._numbers.get(frame.pts, 0) if self._numbers else last + 1
+                    if last < number <= len(self):
+                        last = number
+                        yield number, frame
 
     def _packets_from(self, container: InputContainer, keyframe: int) -> Iterator[Any]:
         if keyframe > 1:

@@ -1,0 +1,102 @@
+import logging
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from clips import make_clip, make_sequence
+
+from trackwright.cli.main import main
+from trackwright.io.footage import open_footage
+from trackwright.io.formats import read_tracks
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs the command in this process, and gives its exit status and what it said."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(logging.getLogger("trackwright"), "handlers", [])
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["trackwright", *line.split()])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, "".join(capsys.readouterr())
+
+    return run
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "trackwright", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "track" in done.stdout and "typer" in imported and not imported & {"numpy", "numba", "rich", "av"}
+
+
+def test_version(run):
+    status, said = run("--version")
+    assert status == 0 and said.startswith("trackwright 0.")
+
+
+def test_a_video_and_its_detections_give_tracks_and_a_rendering(run, tmp_path):
+    make_clip(tmp_path / "a.mp4", 20)
+    make_sequence(tmp_path / "s")
+    assert run("track a.mp4 -d s/det/det.txt -o a.csv --render b.mp4")[0] == 0
+    assert run("render a.mp4 a.csv -o c.mp4 --fps 5")[0] == 0
+    assert set(read_tracks("a.csv").id) == {1}
+    assert [(len(video), video.fps) for video in map(open_footage, ["b.mp4", "c.mp4"])] == [(20, 25), (20, 5)]
+
+
+def test_classes_may_follow_one_another(run, tmp_path):
+    rows = [f"{n},-1,{100 * kind},0,20,40,0.9,{kind},-1,-1\n" for n in range(1, 21) for kind in range(3)]
+    (tmp_path / "a.txt").write_text("".join(rows))
+    assert run("track a.txt --classes 0 2 -o a.csv")[0] == 0
+    assert set(read_tracks("a.csv").class_id) == {0, 2}
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_one_bad_source_is_reported_and_does_not_stop_the_rest(run, tmp_path, jobs):
+    (make_sequence(tmp_path / "in/a") / "seqinfo.ini").write_text("frameRate=0")
+    make_sequence(tmp_path / "in/b")
+    status, said = run(f"track in --jobs {jobs}")
+    assert status == 1 and "frameRate must be a positive number" in said and "1 of 2 sources failed: a" in said
+    assert [path.name for path in (tmp_path / "tracks").iterdir()] == ["b.txt"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("track missing.mp4", "does not exist"),
+        ("track s -d missing.txt", "does not exist"),
+        ("track s -o s/det/det.txt", "overwrite"),
+        ("track s -o out.docx", "format"),
+        ("track s --render out.gif", ".mp4"),
+        ("track s --fps 0", "frame rate"),
+        ("track s --method magic", "magic"),
+        ("track s --model missing.safetensors", "missing.safetensors"),
+        ("render s s/det/det.txt -o out.mp4", "identities"),
+    ],
+)
+def test_a_mistake_is_one_line_and_writes_nothing(run, tmp_path, line, message):
+    make_sequence(tmp_path / "s")
+    status, said = run(line)
+    assert status == 1 and said.startswith("Error: ") and message in said and said.count("\n") == 1
+    assert [path.name for path in tmp_path.iterdir()] == ["s"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_a_stopped_rendering_leaves_a_video_that_plays(tmp_path):
+    make_sequence(tmp_path / "s")
+    (tmp_path / "long.txt").write_text("900000,1,0,0,9,9,1\n")
+    command = [sys.executable, "-m", "trackwright", "render", "s", "long.txt", "-o", "out.mp4"]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and not any(tmp_path.glob(".out.*")):
+            time.sleep(0.05)
+        time.sleep(0.3)
+        process.terminate()
+        said = process.communicate()[1]
+    assert process.returncode == 130 and "Traceback" not in said
+    frames = list(open_footage(tmp_path / "out.mp4"))
+    assert frames and all(frame.image is not None for frame in frames)
