@@ -82,16 +82,17 @@ class Overlaps:
 
 @compiled
 def tied_rows(starts: Integers, columns: Integers, gains: Floats, chosen: Integers, n_columns: int) -> Mask:
-    """The rows with an unchosen cell that is as good as the chosen one of its row or column."""
-    column_gain, tied = np.zeros(n_columns), np.zeros(len(chosen), np.bool_)
-    for cell in chosen:
+    """The rows that another matching, as good as `chosen`, treats differently: a slight handicap lets it win."""
+    usual = np.empty(len(chosen))
+    for row, cell in enumerate(chosen):
         if cell >= 0:
-            column_gain[columns[cell]] = gains[cell]
-    for row in range(len(chosen)):
-        row_gain = gains[chosen[row]] if chosen[row] >= 0 else 0.0
-        for cell in range(starts[row], starts[row + 1]):
-            gap = min(abs(gains[cell] - row_gain), abs(gains[cell] - column_gain[columns[cell]]))
-            tied[row] |= cell != chosen[row] and gap < 1e-13 * gains[cell]
+            usual[row] = gains[cell]
+            gains[cell] *= 1 - 1e-9
+    rival, tied = assign(starts, columns, gains, n_columns), np.empty(len(chosen), np.bool_)
+    for row, cell in enumerate(chosen):
+        tied[row] = rival[row] != cell
+        if cell >= 0:
+            gains[cell] = usual[row]
     return tied
 
 

@@ -46,8 +46,8 @@ class Delimited:
                 break
             above.append((line, _trimmed(cells)))
         titles = [(line, cells) for line, cells in above if not _count_numbers(cells)]
-        line, widest = max(reversed(titles), key=lambda row: sum(map(bool, row[1])), default=(0, []))
-        if sum(map(bool, widest)) >= max(5, len(self.first) - 4):
+        line, widest = max(titles, key=lambda row: sum(map(bool, row[1])), default=(0, []))
+        if sum(map(bool, widest)) >= max(5, len(self.first) - 1 if self.separator == " " else 0):
             self.header, self._skipped = widest, line
         elif above and not self.first:
             raise InputError(f"line {above[0][0]}: expected rows of numbers, such as frame,id,left,top,width,height.")
@@ -82,7 +82,8 @@ class Delimited:
     def _is_aligned(self, table: pa.Table, width: int) -> bool:
         """Whether the quick parser, which knows nothing of empty rows and padding, saw the same cells as `_rows`."""
         padded = self.separator == " " and any(column.null_count for column in table.columns)
-        return not (padded or table.column(0).null_count or width < len(self.header))
+        fits_header = not self.header or len(self.first) <= len(self.header) <= width
+        return fits_header and not padded and not table.column(0).null_count
 
     def _read_by_line(self, columns: Mapping[str, int], text: Collection[str]) -> dict[str, Any]:
         """Slower, but it takes every spelling of a number and can say what is wrong where."""
