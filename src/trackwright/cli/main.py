@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from trackwright.cli.convert import convert
+from trackwright.cli.demo import demo
 from trackwright.cli.evaluate import evaluate
 from trackwright.cli.messages import explain, show_log
 from trackwright.cli.render import render
@@ -23,6 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(demo)
 app.command(context_settings={"allow_extra_args": True})(track)  # For `--classes car truck`.
 app.command()(render)
 app.command()(evaluate)
