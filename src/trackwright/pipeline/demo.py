@@ -11,7 +11,7 @@ from trackwright.io.atomic import atomic_path, check_destination
 from trackwright.io.render import render
 from trackwright.io.sources import find_source
 from trackwright.pipeline.track import track
-from trackwright.synthetic.scene import Scene, generate_scene
+from trackwright.synthetic.scene import Scene, SceneSettings, generate_scene
 from trackwright.synthetic.sequence import SEQUENCE_FILES, write_sequence
 
 TRACKS, RENDERING = "tracks.txt", "tracks.mp4"
@@ -21,7 +21,8 @@ _RECEIPT = ".trackwright-demo"
 
 
 def demo_scene() -> Scene:
-    return generate_scene(11)
+    """Its seed is chosen for how the picture looks."""
+    return generate_scene(338, SceneSettings(seconds=10, fps=20))
 
 
 def run_demo(folder: Path, scene: Scene) -> Scores:

@@ -1,5 +1,6 @@
 """Save a generated scene as real data comes: a MOTChallenge sequence folder."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -31,8 +32,8 @@ def write_sequence(scene: Scene, folder: PathLike, detections: Detections | None
     }
     with atomic_path(folder / INFO) as temporary:
         temporary.write_text("[Sequence]\n" + "".join(f"{key}={value}\n" for key, value in info.items()), "utf-8")
-    write_table(scene.truth, folder / TRUTH)
-    write_table(detections, folder / DETECTIONS)
+    for name, table in ((TRUTH, scene.truth), (DETECTIONS, detections)):
+        write_table(replace(table, box=table.box.round(2), score=table.score.round(4)), folder / name)
     if video:
         write_video(progress(paint_frames(scene), "Painting", scene.length), folder / VIDEO, scene.fps)
     return folder
