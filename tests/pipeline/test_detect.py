@@ -17,7 +17,7 @@ class Scripted(TransformersDetector):
     """A person, a duplicate, a car in the same place and a weak person, on every frame."""
 
     class_names = {1: "person", 3: "Car"}  # noqa: RUF012
-    min_score = 0.5
+    model_type = "detr"
 
     def __init__(self, name="scripted"):
         super().__init__(name)
@@ -26,7 +26,7 @@ class Scripted(TransformersDetector):
     def __call__(self, image):
         self.seen.append(number_in(image))
         return np.array(
-            [[0, 0, 9, 20, 0.9, 1], [0, 0, 9, 21, 1 - 1e-12, 1], [0, 0, 9, 20, 0.8, 3], [50, 0, 59, 20, 0.2, 1]]
+            [[0, 0, 9, 20, 0.9, 1], [0, 0, 9, 21, 1 - 1e-12, 1], [0, 0, 9, 20, 0.85, 3], [50, 0, 59, 20, 0.2, 1]]
         )
 
 
@@ -53,7 +53,7 @@ def test_other_classes_do_not_run_the_detector_again(source, classes, kept):
 
 
 def test_an_unknown_class_is_refused_with_the_choices(source):
-    with pytest.raises(InputError, match=r"no class 'cars'.*person, Car"):
+    with pytest.raises(InputError, match=r"no class 'cars'.*Car, person"):
         detect(source, Scripted(), "cars")
 
 

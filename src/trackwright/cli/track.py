@@ -1,6 +1,7 @@
 """`trackwright track`."""
 
 import logging
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -56,6 +57,8 @@ def track(
         context.fail(f"Got an extra argument ({context.args[0]}). To track several sources, give their folder.")
     if detections and detector:
         context.fail("Give either --detections or --detector, not both.")
+    # By default torch's threads spin while they wait, and then collapse when another program is busy.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     from trackwright.cli.workers import workers
     from trackwright.io.progress import progress
     from trackwright.pipeline import batch
@@ -66,7 +69,8 @@ def track(
     settings = Settings(detector=detector, classes=classes, online=online, method=method, model=model)
     failed = []
     with workers(min(jobs, len(planned))) as executor:
-        for job, tracks, boxes, error in progress(batch.run(planned, settings, executor), "Sources", len(planned)):
+        outcomes = batch.run(planned, settings, executor)
+        for job, tracks, boxes, error in progress(outcomes, "Sources", len(planned)) if planned[1:] else outcomes:
             if error is None:
                 written = f"{job.output} and {job.video}" if job.video else job.output
                 log.info("%s: %d tracks with %d boxes, in %s", job.source.name, tracks, boxes, written)

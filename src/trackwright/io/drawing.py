@@ -24,7 +24,9 @@ def colour_of(identity: int) -> Colour:
     """A light colour, in BGR, that depends on the identity alone. Near numbers get hues that lie far apart."""
     hue = (0.53 + identity % 100_003 * 0.381966) % 1  # Steps of the golden angle.
     red, green, blue = colorsys.hsv_to_rgb(hue, (0.95, 0.75, 0.45, 0.85, 0.58)[identity % 5], 1.0)
-    red, green, blue = (round(255 * (0.15 + 0.85 * value)) for value in (red, green, blue))
+    # Blues and reds are mixed with white until a dark label can be read on them.
+    white = max(0.05, 1 - 0.52 / (1 - 0.3 * red - 0.59 * green - 0.11 * blue))
+    red, green, blue = (round(255 * (white + (1 - white) * value)) for value in (red, green, blue))
     return blue, green, red
 
 

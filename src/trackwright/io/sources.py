@@ -127,7 +127,7 @@ class Source:
             key, _, value = (part.strip() for part in line.partition("="))
             if key.lower() in ("framerate", "seqlength", "imwidth", "imheight"):
                 try:
-                    stated[key.lower()] = float(value)
+                    stated[key.lower()] = float(value.strip("\"'"))
                 except ValueError:
                     stated[key.lower()] = math.nan
                 if not 0 < stated[key.lower()] < 1e9:

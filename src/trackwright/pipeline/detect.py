@@ -15,7 +15,7 @@ from trackwright.core.observations import Observation
 from trackwright.io.sources import Source
 from trackwright.pipeline.detection_cache import DetectionCache
 from trackwright.tracking.inputs import as_detections
-from trackwright.vision.detector import TransformersDetector, digest
+from trackwright.vision.detector import TransformersDetector, digest, min_score
 
 Detector: TypeAlias = str | PathLike[str] | Callable[[Image], Any]
 """A transformers model's name or folder, or a function from a BGR image to what `Tracker.update` takes."""
@@ -48,7 +48,11 @@ def class_numbers(classes: Classes, names: dict[int, str]) -> list[int] | None:
     for word in words:
         named = [number for number, name in names.items() if name.casefold() == word]
         if not named and not (word.isdecimal() and (not names or int(word) in names)):
-            known = f"The classes are: {', '.join(names.values())}" if names else "These classes have numbers only"
+            known = (
+                f"The classes are: {', '.join(sorted(names.values(), key=str.casefold))}"
+                if names
+                else "These classes have numbers only"
+            )
             raise InputError(f"There is no class {word!r}. {known}.")
         numbers += named or [int(word)]
     return numbers
@@ -57,13 +61,13 @@ def class_numbers(classes: Classes, names: dict[int, str]) -> list[int] | None:
 def _with_model(
     source: Source, model: TransformersDetector, classes: Classes, cache: DetectionCache
 ) -> tuple[Iterator[Observation], dict[int, str]]:
-    about = cache.about(lambda: {"class_names": model.class_names, "min_score": model.min_score})
+    about = cache.about(lambda: {"class_names": model.class_names, "model_type": model.model_type})
     names = {int(number): name for number, name in about["class_names"].items()}
     wanted = class_numbers(classes or [name for name in names.values() if name.casefold() in _PEOPLE], names)
 
     def boxes(number: int, image: Image) -> Floats:
         rows = _of_classes(cache.rows(number, partial(model, image)), wanted)
-        return _without_duplicates(rows[rows[:, 4] >= about["min_score"]])
+        return _without_duplicates(rows[rows[:, 4] >= min_score(about["model_type"])])
 
     def frames() -> Iterator[Observation]:
         with closing(cache):

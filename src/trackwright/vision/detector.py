@@ -23,7 +23,7 @@ DEFAULT_DETECTOR = "facebook/detr-resnet-50"
 _INPUT_PIXELS = 960 * 544
 """Frames are scaled to this area, small ones too: enlarging them finds more of the distant objects."""
 _MIN_SCORE = 0.1
-_MIN_SOFTMAX_SCORE = 0.5
+_MIN_SOFTMAX_SCORE = 0.8
 """A model with a "no object" class is overconfident: below this, about one box in a hundred is real."""
 
 
@@ -47,10 +47,8 @@ class TransformersDetector:
         return {int(number): name for number, name in labels.items() if name != "N/A"}
 
     @property
-    def min_score(self) -> float:
-        """The score below which this model's boxes are not worth tracking."""
-        softmax = self._parts[0].config.model_type in ("detr", "table-transformer", "yolos")
-        return _MIN_SOFTMAX_SCORE if softmax else _MIN_SCORE
+    def model_type(self) -> str:
+        return str(self._parts[0].config.model_type)
 
     def __call__(self, image: Image) -> Floats:
         """(N, 6): x1, y1, x2, y2, score, class, for every class."""
@@ -72,6 +70,11 @@ class TransformersDetector:
     @property
     def _parts(self) -> tuple[Any, Any]:
         return _load(self.model, self.cache_key)
+
+
+def min_score(model_type: str) -> float:
+    """The score below which the boxes of this kind of model are not worth tracking."""
+    return _MIN_SOFTMAX_SCORE if model_type in ("detr", "table-transformer", "yolos") else _MIN_SCORE
 
 
 def digest(paths: list[Path]) -> str:
