@@ -33,7 +33,7 @@ def saved(tmp_path):
         "Tracks of camera 2\n\n" + PLAIN,
         "2024 survey, north gate\n" + HEADER + PLAIN,
         "Übersicht;;;\n;;;\n".encode("cp1252") + (HEADER.replace(",", ";") + GERMAN).encode(),
-        "# " + HEADER + PLAIN,
+        "# " + HEADER + PLAIN + "# the end",
         "Frame Number,Track_ID,BB_Left,BB_Top,W (px),H (px),Confidence\n" + PLAIN,
         ",score,xmin,ymin,xmax,ymax,tracker_id,frame\n0,0.9,1010.5,20,1040.75,60,7,1\n1,0.8,11,21,42,62,7,2",
         "frame,id,cx,cy,w,h,score\n1,7,1025.625,40,30.25,40,0.9\n2,7,26.5,41.5,31,41,0.8",
@@ -57,7 +57,9 @@ def test_a_file_reads_the_same_however_it_was_saved(saved, content):
         (PLAIN + "2.5,7,1,1,1,1,1", "line 3: the frame number is missing or not a whole"),
         (PLAIN + "3,7,nan,1,1,1,1", "line 3: a coordinate"),
         (PLAIN + "3,-1,1,1,1,1,1", "line 3: the box has no identity"),
-        ("1;7;1,234;20;30;40", "line 1: the comma in '1,234' may mark decimals or thousands"),
+        ("1;7;1,234;20;30;40", "line 1: the mark in '1,234' may be for decimals or thousands"),
+        ("1;7;1.234;20;30;40", "line 1: the mark in '1.234'"),
+        (PLAIN + "#REF!,7,1,1,1,1,1", "line 3: '#REF!' is not a number"),
         ("frame,id,a,b,c,d,e\n" + PLAIN, "names no box"),
         ("Dear reader,\nthis is a letter.", "expected rows of numbers"),
         (bytes(range(256)), ""),
@@ -76,6 +78,10 @@ def test_a_file_without_rows_is_an_empty_table(saved, content):
 def test_unusable_detections_are_left_for_the_tracker_to_count(saved):
     found = tw.read_detections(saved("1,-1,nan,1,1,1,1\n1,-1,1,1,0,0,1\n1,-1,,1,1,1,1"))
     assert np.isnan(found.box[:, 0]).tolist() == [True, False, True]
+
+
+def test_an_empty_score_in_the_first_row_does_not_hide_the_others(saved):
+    assert tw.read_detections(saved("1,-1,1,1,1,1,\n" + PLAIN)).score[1:].tolist() == [0.9, 0.8]
 
 
 def test_coordinates_are_written_as_they_were_read(saved, tmp_path):

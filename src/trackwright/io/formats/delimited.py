@@ -5,9 +5,11 @@ import io
 import re
 from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from contextlib import suppress
+from functools import partial
+from itertools import islice, takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -30,28 +32,31 @@ _SPELLINGS = {
 class Delimited:
     """Rows of numbers, perhaps under a title and a header, with any common separator and decimal mark."""
 
-    def __init__(self, data: bytes) -> None:
-        self._data = data if data.isascii() else decode(data).encode()
-        head = list(islice((line for line in self._lines() if line.strip(_SEPARATORS + '"\r\n')), _HEAD_LINES))
-        self.separator = max(_SEPARATORS, key=lambda mark: _fit(head[:3] + head[-2:], mark))
-        self._skipped = 0
+    def __init__(self, source: Path | bytes) -> None:
+        self._open = _as_utf8(source)
         self.header: list[str] = []
         """The cells of the line that names the columns, if there is one."""
         self.first: list[str] = []
-        """The cells of the first row, up to the last that is not empty."""
-        above: list[tuple[int, list[str]]] = []
-        for line, cells in islice(self._rows(), _HEAD_LINES):
-            if _count_numbers(cells) >= 3:
-                self.first, self._skipped = _trimmed(cells), line - 1
-                break
-            above.append((line, _trimmed(cells)))
-        titles = [(line, cells) for line, cells in above if not _count_numbers(cells)]
+        """The cells of the first row, without the columns at its end that are empty."""
+        self._skipped = 0
+        head = list(islice((line for line in self._lines() if line.strip(_SEPARATORS + '"\r\n')), _HEAD_LINES))
+        self.separator = max(_SEPARATORS, key=lambda mark: _fit(head[:3] + head[-2:], mark))
+        self._find_start(list(islice(self._rows(), _HEAD_LINES)))
+
+    def _find_start(self, head: list[tuple[int, list[str]]]) -> None:
+        """Tell the titles, the header and the first row apart."""
+        above = list(takewhile(lambda row: _count_numbers(row[1]) < 3, head))
+        if rows := head[len(above) :]:
+            line, cells = rows[0]
+            self.first, self._skipped = cells[: max(len(_trimmed(cells)) for _, cells in rows)], line - 1
+        titles = [(line, _trimmed(cells)) for line, cells in above if not _count_numbers(cells)]
         line, widest = max(titles, key=lambda row: sum(map(bool, row[1])), default=(0, []))
+        # Spaces split a title into many cells too.
         if sum(map(bool, widest)) >= max(5, len(self.first) - 1 if self.separator == " " else 0):
             self.header, self._skipped = widest, line
-        elif above and not self.first:
+        elif above and not rows:
             raise InputError(f"line {above[0][0]}: expected rows of numbers, such as frame,id,left,top,width,height.")
-        elif damaged := [line for line, cells in above if _NUMERIC.fullmatch(cells[0])]:
+        elif damaged := [line for line, cells in above if _NUMERIC.fullmatch(cells[0]) and self.separator != " "]:
             self._skipped = damaged[0] - 1
 
     def read(self, columns: Mapping[str, int], text: Collection[str] = ()) -> pa.Table:
@@ -59,9 +64,11 @@ class Delimited:
         types = {name: pa.dictionary(pa.int32(), pa.string()) if name in text else pa.float64() for name in columns}
         names = {place: name for name, place in columns.items()}
         width = len(next(self._rows(), (0, []))[1])
-        try:
+        if self.separator == ";":  # Saved where a point may well group thousands.
+            self._decimal_mark([place for name, place in columns.items() if name not in text])
+        with suppress(pa.ArrowInvalid, pa.ArrowKeyError), self._open() as file:
             table = pyarrow.csv.read_csv(
-                pa.BufferReader(self._data),
+                file,
                 pyarrow.csv.ReadOptions(
                     use_threads=False,
                     skip_rows=self._skipped,
@@ -72,8 +79,6 @@ class Delimited:
             )
             if self._is_aligned(table, width):
                 return table
-        except (pa.ArrowInvalid, pa.ArrowKeyError):
-            pass
         return pa.table(self._read_by_line(columns, text), pa.schema(types))
 
     def locate(self, row: int) -> str:
@@ -125,22 +130,33 @@ class Delimited:
                 marks = [mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(cell)]
                 if len(marks) == 1:
                     return marks[0]
-                if marks and "," in cell and not doubt:
-                    doubt = f"line {line}: the comma in {cell!r} may mark decimals or thousands. Use decimal points."
+                if marks and not doubt and ("," in cell or ("." in cell and self.separator == ";")):
+                    doubt = f"line {line}: the mark in {cell!r} may be for decimals or thousands. Save it as plain CSV."
         if doubt:
             raise InputError(doubt)
         return "."
 
     def _lines(self) -> Iterator[str]:
-        return io.TextIOWrapper(io.BytesIO(self._data), "utf-8", newline="")
+        with io.TextIOWrapper(self._open(), "utf-8", newline="") as file:
+            yield from file
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         """The line number and cells of each row that is not empty or a comment."""
         reader = _split(islice(self._lines(), self._skipped, None), self.separator)
         for cells in reader:
             cells = [cell.strip() for cell in cells]
-            if any(cells) and not (self.first and cells[0].startswith("#")):
+            if any(cells) and not (self.first and cells[0].startswith("#") and _count_numbers(cells) < 3):
                 yield self._skipped + reader.line_num, cells
+
+
+def _as_utf8(source: Path | bytes) -> Callable[[], BinaryIO]:
+    """A way to open the text again and again. An ASCII file, which any large one is, stays on disk."""
+    if isinstance(source, Path) and source.is_file():
+        with source.open("rb") as file:
+            if all(block.isascii() for block in iter(partial(file.read, 1 << 20), b"")):
+                return lambda: source.open("rb")
+    data = source.read_bytes() if isinstance(source, Path) else source
+    return partial(io.BytesIO, data if data.isascii() else decode(data).encode())
 
 
 def decode(data: bytes) -> str:

@@ -36,7 +36,7 @@ def parse(text: Delimited) -> Rows:
 
 
 def read(path: Path, options: Options) -> Rows:
-    return parse(Delimited(path.read_bytes()))
+    return parse(Delimited(path))
 
 
 def write(table: Detections, path: Path, options: Options) -> None:

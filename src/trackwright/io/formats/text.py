@@ -8,7 +8,7 @@ from trackwright.io.formats.rows import Options, Rows
 
 
 def read(path: Path, options: Options) -> Rows:
-    text = Delimited(path.read_bytes())
+    text = Delimited(path)
     if text.header:
         rows = csv.parse(text)
         if "class_id" in rows.columns and mot.has_mot_header(text):

@@ -57,7 +57,7 @@ def _frames(files: list[Path], options: Options) -> list[int]:
 
 def _read_file(file: Path) -> Floats:
     try:
-        text = Delimited(file.read_bytes())
+        text = Delimited(file)
         if not text.first:
             return np.empty((0, 5))
         if not 5 <= len(text.first) <= 7:
