@@ -1,0 +1,116 @@
+"""Labelled footage, as training reads it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trackwright.core.arrays import Floats, Integers, Mask
+from trackwright.core.observations import Observation
+from trackwright.core.tables import Detections, Tracks
+from trackwright.evaluation.protocols import on_distractors, split_truth
+from trackwright.io.sources import Source
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Recording:
+    name: str
+    truth: Tracks
+    """With its ignored rows, in order of frame."""
+    detections: Detections | None
+    """In order of frame. Where there are none, training simulates detectors."""
+    fps: float
+    frame_size: tuple[int, int] | None
+    length: int
+    complete: Mask
+    """By frame number: whether every object is labelled there. Only then is an unmatched box known to be false."""
+    looks: Floats | None = None
+    """An appearance descriptor for each detection."""
+    poses: Floats | None = None
+    """By frame number, the (3, 3) camera motion from frame 1."""
+    source: Source | None = None
+    """Where the pixels are, for methods that need them."""
+    source_frames: Integers | None = None
+    """By frame number, the source's frame, if that differs."""
+
+    @classmethod
+    def of(
+        cls, source: Source, truth: Tracks, detections: Detections | None, complete_frames: Integers | None = None
+    ) -> "Recording":
+        """Unless `complete_frames` says otherwise, a frame with any label is taken to have them all."""
+        length = int(max(source.length, truth.frame.max(initial=1), detections.frame.max() if detections else 1))
+        if detections is not None:
+            sized = (detections.box[:, 2:] > detections.box[:, :2]).all(1)
+            finite = np.isfinite(detections.box).all(1) & np.isfinite(detections.score)
+            detections = detections[sized & finite].by_frame()
+        complete = np.zeros(length + 1, bool)
+        complete[truth.frame if complete_frames is None else complete_frames] = True
+        return cls(
+            name=source.name,
+            truth=truth.by_frame(),
+            detections=detections,
+            fps=source.fps,
+            frame_size=source.frame_size,
+            length=length,
+            complete=complete,
+            source=source,
+        )
+
+    def part(self, frames: Integers, fps: float | None = None) -> "Recording":
+        """These frames, in this order, numbered from 1."""
+        numbers = np.zeros(self.length + 1, np.int64)
+        numbers[frames] = np.arange(1, len(frames) + 1)
+
+        def rows_of(table: Detections) -> Integers:
+            first, last = np.searchsorted(table.frame, (frames.min(), frames.max() + 1))
+            rows = first + np.flatnonzero(numbers[table.frame[first:last]])
+            return np.asarray(rows[np.argsort(numbers[table.frame[rows]], kind="stable")])
+
+        truth, detections, looks = self.truth[rows_of(self.truth)], None, None
+        truth.frame = numbers[truth.frame]
+        if self.detections is not None:
+            rows = rows_of(self.detections)
+            detections, looks = self.detections[rows], None if self.looks is None else self.looks[rows]
+            detections.frame = numbers[detections.frame]
+        padded = np.append(0, frames)
+        return replace(
+            self,
+            truth=truth,
+            detections=detections,
+            fps=fps or self.fps,
+            length=len(frames),
+            complete=self.complete[padded],
+            looks=looks,
+            poses=None if self.poses is None else self.poses[padded],
+            source_frames=padded if self.source_frames is None else self.source_frames[padded],
+        )
+
+    @property
+    def boxes(self) -> Detections:
+        """The detections, for code that needs them."""
+        assert self.detections is not None
+        return self.detections
+
+    def counted_truth(self) -> Tracks:
+        """The rows that count, with identities numbered from 0."""
+        counted, _ = split_truth(self.truth)
+        counted.id = np.unique(counted.id, return_inverse=True)[1]
+        return counted
+
+    def unknown(self, boxes: Detections) -> Mask:
+        """The boxes that are not to be called false: on distractors, or where labels may be lacking."""
+        return on_distractors(self.truth, boxes) | ~self.complete[boxes.frame]
+
+    def observations(self) -> Iterator[Observation]:
+        table = self.boxes
+        rows = np.column_stack([table.box, table.score, table.class_id])
+        edges = table.edges(np.arange(1, self.length + 1)).tolist()
+        for number, (start, stop) in enumerate(zip(edges, edges[1:], strict=False), 1):
+            looks = None if self.looks is None else self.looks[start:stop]
+            yield Observation(number, (number - 1) / self.fps, rows[start:stop], embeddings=looks)
+
+    def warps(self) -> list[Floats | None]:
+        """The camera's motion into each frame."""
+        if self.poses is None:
+            return [None] * self.length
+        return [None, *np.ascontiguousarray((self.poses[2:] @ np.linalg.inv(self.poses[1:-1]))[:, :2])]
