@@ -1,13 +1,21 @@
 """The papers' trackers, and the one way to run any method on a recording."""
 
 from collections.abc import Iterable
+from importlib import import_module
 
 import numpy as np
 
+from trackwright.core.errors import InputError
 from trackwright.core.observations import Observation
 from trackwright.core.tables import Tracks
-from trackwright.tracking.model import ModelLike
-from trackwright.tracking.tracker import Tracker
+from trackwright.tracking.model import BUILTIN, ModelLike, as_model
+
+METHODS = {
+    BUILTIN: ("methods", "_placeholder"),
+    "lp2d": ("methods.lp2d", "track_lp2d"),
+    "mdp": ("methods.mdp.tracker", "track_mdp"),
+}
+"""Each method's module and function, imported when it is first used."""
 
 
 def track_frames(
@@ -19,6 +27,25 @@ def track_frames(
     model: ModelLike = None,
     online: bool = False,
 ) -> Tracks:
+    """Track a recording. The method defaults to the model's, and the model to the one that the method ships."""
+    loaded = None if model is None else as_model(model)
+    if method is None:
+        method = loaded.method if loaded else BUILTIN
+    if method not in METHODS:
+        raise InputError(f"There is no method '{method}'. The methods are {', '.join(METHODS)}.")
+    if loaded and loaded.method != method:
+        raise InputError(f"This model is for the method '{loaded.method}', not for '{method}'.")
+    module, function = METHODS[method]
+    track = getattr(import_module(f"trackwright.{module}"), function)
+    tracks: Tracks = track(frames, fps=fps, frame_size=frame_size, model=loaded, online=online)
+    return tracks
+
+
+def _placeholder(
+    frames: Iterable[Observation], *, fps: float, frame_size: tuple[int, int] | None, model: ModelLike, online: bool
+) -> Tracks:
+    from trackwright.tracking.tracker import Tracker
+
     tracker = Tracker(fps, frame_size, model)
     found = {frame.number: tracker.update(frame.detections, frame.image, frame.time) for frame in frames}
     rows = np.concatenate([np.empty((0, 8)), *found.values()])
