@@ -10,6 +10,7 @@ from trackwright.core.observations import Observation
 from trackwright.core.tables import Detections, Tracks
 from trackwright.evaluation.protocols import on_distractors, split_truth
 from trackwright.io.sources import Source
+from trackwright.tracking.engine import NO_EMBEDDINGS, Frame
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -109,8 +110,12 @@ class Recording:
             looks = None if self.looks is None else self.looks[start:stop]
             yield Observation(number, (number - 1) / self.fps, rows[start:stop], embeddings=looks)
 
-    def warps(self) -> list[Floats | None]:
-        """The camera's motion into each frame."""
-        if self.poses is None:
-            return [None] * self.length
-        return [None, *np.ascontiguousarray((self.poses[2:] @ np.linalg.inv(self.poses[1:-1]))[:, :2])]
+    def frames(self) -> list[Frame]:
+        """As the built-in tracker's engine takes them."""
+        warps: list[Floats | None] = [None] * self.length
+        if self.poses is not None:
+            warps[1:] = np.ascontiguousarray((self.poses[2:] @ np.linalg.inv(self.poses[1:-1]))[:, :2])
+        return [
+            Frame(seen.detections, seen.time, NO_EMBEDDINGS if seen.embeddings is None else seen.embeddings, warp)
+            for seen, warp in zip(self.observations(), warps, strict=True)
+        ]

@@ -3,15 +3,13 @@
 from collections.abc import Iterable
 from importlib import import_module
 
-import numpy as np
-
 from trackwright.core.errors import InputError
 from trackwright.core.observations import Observation
 from trackwright.core.tables import Tracks
 from trackwright.tracking.model import BUILTIN, ModelLike, as_model
 
 METHODS = {
-    BUILTIN: ("methods", "_placeholder"),
+    BUILTIN: ("tracking.recording", "track_recording"),
     "lp2d": ("methods.lp2d", "track_lp2d"),
     "mdp": ("methods.mdp.tracker", "track_mdp"),
 }
@@ -39,22 +37,3 @@ def track_frames(
     track = getattr(import_module(f"trackwright.{module}"), function)
     tracks: Tracks = track(frames, fps=fps, frame_size=frame_size, model=loaded, online=online)
     return tracks
-
-
-def _placeholder(
-    frames: Iterable[Observation], *, fps: float, frame_size: tuple[int, int] | None, model: ModelLike, online: bool
-) -> Tracks:
-    from trackwright.tracking.tracker import Tracker
-
-    tracker = Tracker(fps, frame_size, model)
-    found = {frame.number: tracker.update(frame.detections, frame.image, frame.time) for frame in frames}
-    rows = np.concatenate([np.empty((0, 8)), *found.values()])
-    return Tracks(
-        frame=np.repeat(list(found), [len(part) for part in found.values()]),
-        box=rows[:, :4],
-        id=rows[:, 4].astype(int),
-        score=rows[:, 5],
-        class_id=rows[:, 6].astype(int),
-        detection_index=rows[:, 7].astype(int),
-        filled=rows[:, 7] < 0,
-    )

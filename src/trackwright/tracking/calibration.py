@@ -126,15 +126,18 @@ def remember_outcome(scene: Record, track: Record) -> None:
 
 @inner
 def look_distance(a: Floats, b: Floats) -> float:
-    """The log of the squared distance between two descriptors."""
-    total = np.float32(0)
+    """The log of the squared distance between two descriptors, or NaN if either is all zeros, and so unknown."""
+    total = size_a = size_b = np.float32(0)
     for place in range(len(a)):
-        total += (a[place] - b[place]) ** 2
-    return math.log(total + 1e-6)
+        total += (a[place] - b[place]) * (a[place] - b[place])
+        size_a, size_b = size_a + abs(a[place]), size_b + abs(b[place])
+    return math.log(total + 1e-6) if size_a and size_b else math.nan
 
 
 @inner
 def remember_looks(looks: Record, same: float, other: float) -> None:
+    if math.isnan(same + other):
+        return
     looks.n += 1
     rate = max(1 / looks.n, 1 / _MEMORY_LINKS)
     looks.same, looks.other = toward(looks.same, same, rate), toward(looks.other, other, rate)
@@ -153,4 +156,4 @@ def look_worth(looks: Record) -> float:
 def likeness(looks: Record, distance: float) -> float:
     """About +1 for a look as near as an object's own and -1 for one as far as another's, times its worth."""
     place = (distance - looks.same) / max(looks.other - looks.same, 1e-3)
-    return look_worth(looks) * min(max(1 - 2 * place, -3.0), 3.0)
+    return 0.0 if math.isnan(place) else look_worth(looks) * min(max(1 - 2 * place, -3.0), 3.0)

@@ -1,8 +1,13 @@
 """The memory of one run of the compiled step."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from trackwright.core.arrays import Floats, Records
+from trackwright.core.errors import InputError
+from trackwright.io.tensors import Arrays, flatten, restore
 from trackwright.tracking.calibration import new_scene
 from trackwright.tracking.gating import MOST_PAIRS_A_TRACK
 from trackwright.tracking.motion import move_camera
@@ -11,17 +16,32 @@ from trackwright.tracking.state import TRACK
 from trackwright.tracking.step import NO_ROOM, step
 
 NO_EMBEDDINGS = np.empty((0, 0), np.float32)
+_FIRST_CAPACITY = 64
+
+
+class Frame(NamedTuple):
+    """The arguments of `Engine.advance`."""
+
+    detections: Floats
+    time: float
+    embeddings: Floats = NO_EMBEDDINGS
+    warp: Floats | None = None
 
 
 class Engine:
     """Runs `step` on checked input. Users' tracker, rewind and training all drive this one."""
 
     def __init__(self, policy: Records, fps: float, frame_size: tuple[int, int] | None) -> None:
+        if not 0 < fps < math.inf:
+            raise InputError(f"fps must be a positive number, not {fps}")
+        if frame_size is not None and not (len(frame_size) == 2 and all(0 < side < math.inf for side in frame_size)):
+            raise InputError(f"frame_size must be a positive width and height, not {frame_size}")
         self.policy = policy
         self.scene = new_scene(fps, frame_size)
+        self._n_contests, self._n_verdicts = self.scene["n_contests"], self.scene["n_verdicts"]
         self.tracks = np.zeros(0, TRACK)
         self.looks = NO_EMBEDDINGS
-        self.reserve(64)
+        self.reserve(_FIRST_CAPACITY)
 
     def reserve(self, capacity: int) -> None:
         extra = capacity - len(self.tracks)
@@ -29,6 +49,7 @@ class Engine:
         self.looks = np.pad(self.looks, ((0, extra), (0, 0)))
         self._contests = np.empty(capacity * MOST_PAIRS_A_TRACK, CONTEST)
         self._verdicts = np.empty(capacity, VERDICT)
+        self._contest_bytes, self._verdict_bytes = self._contests.view("u1").data, self._verdicts.view("u1").data
         self._rows = np.empty((capacity, 8))
 
     def advance(
@@ -40,7 +61,8 @@ class Engine:
         """
         if warp is not None:
             move_camera(self.scene, self.tracks, warp)
-        if embeddings is not NO_EMBEDDINGS and embeddings.shape[1] != self.looks.shape[1]:
+        if len(embeddings) and embeddings.shape[1] != self.looks.shape[1]:
+            self.scene["looks"] = 0
             self.looks = np.zeros((len(self.tracks), embeddings.shape[1]), np.float32)
         while True:
             n_rows = step(
@@ -51,12 +73,24 @@ class Engine:
                 return self._rows[:n_rows]
             self.reserve(2 * len(self.tracks))
 
-    @property
-    def contests(self) -> Records:
-        """The links that the network judged in the last frame."""
-        return self._contests[: self.scene["n_contests"][0]]
+    def last_decisions(self) -> tuple[memoryview, memoryview]:
+        """The bytes of the last frame's contests and verdicts."""
+        return (
+            self._contest_bytes[: self._n_contests[0] * CONTEST.itemsize],
+            self._verdict_bytes[: self._n_verdicts[0] * VERDICT.itemsize],
+        )
 
-    @property
-    def verdicts(self) -> Records:
-        """The boxes that the networks judged in the last frame."""
-        return self._verdicts[: self.scene["n_verdicts"][0]]
+    def restart(self) -> None:
+        """Forget the tracks and the time, and keep what has been learned about the footage."""
+        for counter in ("n_frames", "n_detections", "n_dropped", "n_tracks", "n_identities"):
+            self.scene[counter] = 0
+
+    def to_arrays(self) -> Arrays:
+        count = self.scene["n_tracks"][0]
+        return dict([*flatten(self.scene, "scene"), *flatten(self.tracks[:count], "tracks")], looks=self.looks[:count])
+
+    def restore(self, arrays: Arrays) -> None:
+        restore(self.scene, arrays, "scene")
+        self.tracks, self.looks = np.zeros(len(arrays["looks"]), TRACK), arrays["looks"]
+        restore(self.tracks, arrays, "tracks")
+        self.reserve(len(self.tracks) + _FIRST_CAPACITY)

@@ -36,7 +36,8 @@ AXES = ("f4", 4)
 
 HISTORY = feature_record(
     "unseen misses novelty age streak hit_rate usual_fit unsteadiness slow_advantage speed spread_x spread_y "
-    "in_view edge_x edge_y interval scene_error scene_miss_rate scene_return_rate scene_persistence maturity",
+    "in_view edge_x edge_y interval scene_error scene_miss_rate scene_return_rate scene_persistence maturity "
+    "peak_level birth_crowding birth_excuse",
     usual=QUALITY,
 )
 """A track and its footage."""
@@ -44,7 +45,7 @@ HISTORY = feature_record(
 LINK_FEATURES = feature_record(
     "score row_lead column_lead iou slow_iou last_iou slow_distance quick_distance last_distance "
     "top_error bottom_error side_error overshoot class_change sighting_edge last_rank last_level last_covered "
-    "look row_look_lead column_look_lead look_worth track_best",
+    "look row_look_lead column_look_lead look_worth track_best crowding believed",
     error=AXES,
     surprise=AXES,
     quality=QUALITY,
@@ -52,7 +53,7 @@ LINK_FEATURES = feature_record(
 )
 
 TRACK_FEATURES = feature_record(
-    "link_score link_lead look size aspect aspect_surprise behind inside crowding",
+    "link_score link_lead look size aspect aspect_surprise behind inside crowding seniority superiority",
     to_slow=AXES,
     to_quick=AXES,
     surprise=AXES,
@@ -88,6 +89,8 @@ def describe_history(history: Record, track: Record, scene: Record) -> None:
     history.scene_miss_rate, history.scene_return_rate = 20 * scene.miss_rate, 20 * scene.return_rate
     history.scene_persistence = scene.scores.mean_persistence
     history.maturity = scene.n_frames / (scene.n_frames + 5)
+    history.peak_level = track.peak_level
+    history.birth_crowding, history.birth_excuse = track.birth_crowding, track.birth_excuse
     copy_quality(history.usual, track.usual)
 
 
@@ -114,6 +117,7 @@ def describe_link(features: Record, pair: Record, track: Record, sighting: Recor
     travel = ratio(difference(predicted, last), spread)
     along = surprise[X] * travel[X] + surprise[Y] * travel[Y]
     features.overshoot = along / math.sqrt(1 + travel[X] ** 2 + travel[Y] ** 2)
+    features.crowding, features.believed = sighting.crowding, track.id > 0
     features.class_change = sighting.class_id != track.class_id
     features.sighting_edge = max(edge_nearness(shape, scene))
     features.last_rank, features.last_level = track.last.rank, track.last.level

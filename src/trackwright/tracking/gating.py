@@ -7,14 +7,13 @@ import numpy as np
 
 from trackwright.core.arrays import Floats, Integers, Record, Records
 from trackwright.core.boxes import intersection
-from trackwright.core.compiled import inner
+from trackwright.core.compiled import compiled, inner
 from trackwright.tracking.geometry import Quad, corners, difference, quad, ratio, shape_of, squared, store
 from trackwright.tracking.state import HEIGHT, WIDTH, X, Y
 
 MOST_PAIRS_A_TRACK = 6
 LEAST_SCORE = -5.0
 """A pair with a lower geometric score is outside the gate."""
-_TWIN_IOU = 0.8
 _WIDEST_GATE = 5.0
 _CLASS_CHANGE_COST = 2.0
 _LARGEST_COORDINATE = 1e15
@@ -33,6 +32,14 @@ def _is_valid(row: Floats) -> bool:
     sized = row[2] - row[0] > 1 / _LARGEST_COORDINATE and row[3] - row[1] > 1 / _LARGEST_COORDINATE
     near = abs(row[0]) + abs(row[1]) + abs(row[2]) + abs(row[3]) < _LARGEST_COORDINATE
     return bool(sized and near and math.isfinite(row[4]) and math.isfinite(row[-1]))
+
+
+@compiled
+def count_invalid(detections: Floats) -> int:
+    count = 0
+    for row in detections:
+        count += not _is_valid(row)
+    return count
 
 
 @inner
@@ -63,7 +70,7 @@ def sort_sightings(detections: Floats, sightings: Records) -> Strips:
             store(sighting.shape, shape_of(quad(row)))
             sighting.score, sighting.class_id, sighting.index = row[4], row[5] if len(row) > 5 else 0.0, index
             sighting.quality.outdone = sighting.quality.enclosed = sighting.quality.covered = 0.0
-            sighting.twin, sighting.track, sighting.fit = -1, -1, 0.0
+            sighting.neighbour, sighting.crowding, sighting.track, sighting.fit = -1, 0.0, -1, 0.0
     return strips
 
 
@@ -100,8 +107,8 @@ def _note_overlap(sighting: Record, other: Record, other_place: int, shared: flo
         quality.outdone, quality.enclosed = max(quality.outdone, iou), max(quality.enclosed, shared / own_area)
     if 2 * other.shape[Y] + other.shape[HEIGHT] > 2 * sighting.shape[Y] + sighting.shape[HEIGHT]:
         quality.covered = max(quality.covered, shared / own_area)
-    if iou > _TWIN_IOU:
-        sighting.twin = other_place
+    if iou > sighting.crowding:
+        sighting.neighbour, sighting.crowding = other_place, iou
 
 
 @inner
@@ -139,10 +146,7 @@ def find_pairs(tracks: Records, sightings: Records, strips: Strips, pairs: Recor
             distance = squared(ratio(difference(quad(sighting.shape), shape), spread))
             score = track.prior - 3 * math.log(1 + distance / 4)
             score -= _CLASS_CHANGE_COST * (sighting.class_id != track.class_id)
-            slot = count if count - first < MOST_PAIRS_A_TRACK else _weakest(pairs, first, count)
-            if score > (LEAST_SCORE if slot == count else pairs[slot].score):
-                pairs[slot].track, pairs[slot].sighting, pairs[slot].score = row, column, score
-                count += slot == count
+            count = offer(pairs, first, count, row, column, score)
         track.best = track.second = LEAST_SCORE
         track.best_sighting = -1
         for place in range(first, count):
@@ -156,12 +160,18 @@ def find_pairs(tracks: Records, sightings: Records, strips: Strips, pairs: Recor
 
 
 @inner
-def _weakest(pairs: Records, first: int, last: int) -> int:
-    weakest = first
-    for place in range(first, last):
-        if pairs[place].score < pairs[weakest].score:
-            weakest = place
-    return weakest
+def offer(pairs: Records, first: int, count: int, row: int, column: int, score: float) -> int:
+    """Add a pair to its row's `pairs[first:count]`, or let it replace the weakest. Returns the new count."""
+    slot, least = count, LEAST_SCORE
+    if count - first == MOST_PAIRS_A_TRACK:
+        least = math.inf
+        for place in range(first, count):
+            if pairs[place].score < least:
+                slot, least = place, pairs[place].score
+    if score > least:
+        pairs[slot].track, pairs[slot].sighting, pairs[slot].score = row, column, score
+        return max(count, slot + 1)
+    return count
 
 
 @inner

@@ -1,5 +1,6 @@
 """What callers give a tracker, checked and turned into arrays."""
 
+import logging
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from trackwright.core.arrays import Floats, Image
 from trackwright.core.errors import InputError
 
+log = logging.getLogger(__name__)
 MOST_BOXES_A_FRAME = 20_000
 
 
@@ -25,6 +27,11 @@ def as_detections(detections: Any) -> Floats:
     if len(rows) > MOST_BOXES_A_FRAME:
         raise InputError(f"{len(rows):,} boxes in one frame: the limit is {MOST_BOXES_A_FRAME:,}")
     return rows
+
+
+def warn_of_dropped(count: int) -> None:
+    if count:
+        log.warning("Left out %d of the boxes, for a value that is no number, no size, or swapped corners.", count)
 
 
 def _unwrap(detections: Any) -> Any:

@@ -4,13 +4,15 @@ from trackwright.core.arrays import Record
 from trackwright.core.compiled import inner
 from trackwright.tracking.calibration import remember_link
 from trackwright.tracking.features import copy_quality
-from trackwright.tracking.geometry import difference, overlap, quad, store, toward
+from trackwright.tracking.geometry import difference, edge_nearness, overlap, quad, store, toward
 from trackwright.tracking.motion import follow, start_filter
 from trackwright.tracking.state import State
 
 MAX_LOST_SECONDS = 5.0
 _MAX_ACTIVE_LOST_SECONDS = 0.3
 """How long a track that was never believed may go unseen."""
+_SPARSE_INTERVAL = 0.12
+"""Frames further apart than this are too few to spend one on waiting for a second sighting."""
 
 
 @inner
@@ -28,6 +30,8 @@ def start(track: Record, sighting: Record, place: int, scene: Record) -> None:
     store(track.innovation, (0.0, 0.0, 0.0, 0.0))
     track.first_time, track.hits, track.streak, track.misses = scene.time, 1, 1, 0
     track.hit_rate = track.usual_fit = 0.7
+    track.peak_level, track.birth_crowding = 0.0, sighting.crowding
+    track.birth_excuse = 1.0 if scene.n_frames == 1 else max(edge_nearness(shape, scene))
     track.best = track.second = track.link_score = track.link_look = 0.0
     track.sighting, track.last_detection = place, -1
     copy_quality(track.usual, sighting.quality)
@@ -67,6 +71,7 @@ def extend(track: Record, sighting: Record, scene: Record) -> None:
 @inner
 def _take(track: Record, sighting: Record, scene: Record) -> None:
     track.last_time, track.last_score = scene.time, sighting.score
+    track.peak_level = max(track.peak_level, sighting.quality.level)
     copy_quality(track.last, sighting.quality)
 
 
@@ -77,6 +82,12 @@ def miss(track: Record) -> None:
         track.hit_rate = toward(track.hit_rate, 0.0, 0.1)
     if track.state == State.TRACKED:
         track.state = State.LOST.value
+
+
+@inner
+def is_proven(hits: int, scene: Record) -> bool:
+    """One sighting may be a blip, and must not use up an identity."""
+    return bool(hits > 1 or scene.n_frames == 1 or scene.interval > _SPARSE_INTERVAL)
 
 
 @inner

@@ -1,5 +1,7 @@
 """Which sighting continues which track."""
 
+import math
+
 import numpy as np
 
 from trackwright.core.arrays import Floats, Record, Records
@@ -77,9 +79,14 @@ def learn_looks(tracks: Records, sightings: Records, looks: Floats, embeddings: 
             continue
         sighting = sightings[track.sighting]
         look, seen = looks[row], embeddings[sighting.index]
+        distance = look_distance(look, seen)
         other = (row + 1 + scene.n_frames % max(len(tracks) - 1, 1)) % len(tracks)
         if other != row and track.hits > 2 and tracks[other].hits > 2:
-            remember_looks(scene.looks, look_distance(look, seen), look_distance(looks[other], seen))
+            remember_looks(scene.looks, distance, look_distance(looks[other], seen))
         rate = max(1 / track.hits, min(2 * scene.interval, 0.3) * (1.1 - sighting.quality.covered))
-        for place in range(len(look)):
-            look[place] = toward(look[place], seen[place], rate) if track.hits > 1 else seen[place]
+        if math.isnan(distance):  # At least one is all zeros, so the sum is the other.
+            for place in range(len(look)):
+                look[place] += seen[place]
+        else:
+            for place in range(len(look)):
+                look[place] = toward(look[place], seen[place], rate)

@@ -7,9 +7,10 @@ import numpy as np
 
 from trackwright.core.arrays import Record
 from trackwright.core.compiled import inner
-from trackwright.tracking.features import AXES, LINK_FEATURES, TRACK_FEATURES
+from trackwright.tracking.features import AXES, LINK_FEATURES, TRACK_FEATURES, feature_record
 from trackwright.tracking.geometry import Quad, quad
 from trackwright.tracking.perceptron import evaluate, network_dtype
+from trackwright.tracking.rewind.features import BOX_FEATURES, JOIN_FEATURES
 from trackwright.tracking.state import FOUR, HEIGHT, WIDTH, X, Y, record
 
 # The outputs of a network that judges a box. The last three are four each, one for every axis.
@@ -19,30 +20,47 @@ NUDGE_UNIT = 0.1
 """Box sizes for each unit of a NUDGE output."""
 USUAL_PULL = 0.3
 
+
+def _network(features: np.dtype, *widths: int) -> np.dtype:
+    return network_dtype(features.itemsize // 4, *widths)
+
+
 POLICY = np.dtype(
     [
-        ("link", network_dtype(LINK_FEATURES.itemsize // 4, 64, 32, 1)),
-        ("seen", network_dtype(TRACK_FEATURES.itemsize // 4, 32, 32, BOX_OUTPUTS)),
-        ("hidden", network_dtype(TRACK_FEATURES.itemsize // 4, 32, 32, BOX_OUTPUTS)),
+        ("link", _network(LINK_FEATURES, 64, 32, 1)),
+        ("seen", _network(TRACK_FEATURES, 32, 32, BOX_OUTPUTS)),
+        ("hidden", _network(TRACK_FEATURES, 32, 32, BOX_OUTPUTS)),
+        ("join", _network(JOIN_FEATURES, 64, 64, 1)),
+        ("shown", _network(BOX_FEATURES, 64, 32, BOX_OUTPUTS)),
+        ("filled", _network(BOX_FEATURES, 64, 32, BOX_OUTPUTS)),
+        ("thresholds", feature_record("active_link tracked_link lost_link birth seen hidden join shown filled")),
     ]
 )
+"""Three networks for online tracking, three for rewind, and the log odds that each kind of decision needs."""
 
-CONTEST = record(features=LINK_FEATURES, prior="f4", logit="f4", previous="i8", detection="i8")
-"""A link that the network judged: from a track's last detection to one of this frame."""
 
-VERDICT = record(
-    features=TRACK_FEATURES,
-    prior="f4",
-    logit="f4",
-    shape=FOUR,  # before it is refined
-    first_offset=AXES,  # where other estimates of the box lie, in box sizes
-    second_offset=AXES,
-    detection="i8",  # the track's latest
-    previous="i8",  # the one before, or -1
-    link_score="f4",
-    seen="?",
-)
-"""A track's box that a network judged."""
+def _contest(features: np.dtype) -> np.dtype:
+    """A link that a network judged, from the `previous` detection to a later one."""
+    return record(features=features, prior="f4", logit="f4", previous="i8", detection="i8")
+
+
+def _verdict(features: np.dtype) -> np.dtype:
+    """A box that a network judged."""
+    return record(
+        features=features,
+        prior="f4",
+        logit="f4",
+        shape=FOUR,  # before it is refined
+        first_offset=AXES,  # where other estimates of the box lie, in box sizes
+        second_offset=AXES,
+        seen="?",
+        detection="i8",  # if seen, its own; otherwise the nearest of its track
+        previous="i8",  # the track's detection before, or -1
+    )
+
+
+CONTEST, VERDICT = _contest(LINK_FEATURES), _verdict(TRACK_FEATURES)
+JOIN, BOX_VERDICT = _contest(JOIN_FEATURES), _verdict(BOX_FEATURES)
 
 _SURE_SCORE, _SURE_LEAD = 6.0, 4.0
 LEAST_KEEP = -4.0
@@ -62,7 +80,10 @@ def judge_link(policy: Record, contest: Record, geometric_score: float) -> float
     features = contest.features
     contest.prior = geometric_score / 2 + 2 * features.look + 2 * (features.quality.level - 0.7)
     contest.logit = contest.prior + evaluate(policy.link, features)[0]
-    return float(contest.logit)
+    thresholds = policy.thresholds
+    if not features.believed:
+        return float(contest.logit - thresholds.active_link)
+    return float(contest.logit - (thresholds.lost_link if features.history.misses else thresholds.tracked_link))
 
 
 @inner

@@ -49,7 +49,8 @@ SIGHTING = record(
     class_id="f8",
     index="i8",  # its row in the caller's array
     quality=QUALITY,
-    twin="i8",  # a sighting of nearly the same box, or -1
+    neighbour="i8",  # the sighting that overlaps it most, or -1
+    crowding="f8",  # their IoU
     best="f8",  # the two best geometric scores in its column
     second="f8",
     best_look="f8",  # likewise for appearance
@@ -79,6 +80,9 @@ TRACK = record(
     last=QUALITY,
     usual=QUALITY,
     usual_fit="f8",
+    peak_level="f8",
+    birth_crowding="f8",
+    birth_excuse="f8",  # 1 for a start at the image's edge or in the first frame, 0 for one in mid-scene
     reported="i8",  # whether the last frame showed it
     # These belong to the current frame.
     predicted=FOUR,
@@ -135,7 +139,7 @@ SCENE = record(
     scores=SCORES,
     looks=LOOKS,
     # These count the rows that the last step wrote.
-    n_sightings="i8",
+    shift=("f8", 2),
     n_contests="i8",
     n_verdicts="i8",
 )

@@ -16,15 +16,14 @@ from trackwright.tracking.gating import (
     link_prior,
     sort_sightings,
 )
-from trackwright.tracking.geometry import Quad, corners, difference, quad, store
+from trackwright.tracking.geometry import Quad, contrast, corners, difference, quad, store
 from trackwright.tracking.linking import compare_looks, learn_looks, link
 from trackwright.tracking.motion import common_shift, forecasts, predict, shift_track
 from trackwright.tracking.policy import LEAST_KEEP, judge_track
 from trackwright.tracking.state import PAIR, SIGHTING, State
 
 NO_ROOM = -1
-_SPARSE_INTERVAL = 0.12
-"""Frames further apart than this are too few to spend one on waiting for a second sighting."""
+_TWIN_IOU = 0.8
 
 
 @compiled
@@ -59,7 +58,7 @@ def step(
     for track in tracks:
         predict(track, scene)
         track.prior = link_prior(track, scene)
-    pairs = _gate(tracks, sightings, strips)
+    pairs = _gate(tracks, sightings, strips, scene)
     compare_looks(pairs, tracks, sightings, looks, embeddings, scene)
     link(pairs, tracks, sightings, contests, policy, scene)
 
@@ -69,7 +68,7 @@ def step(
             life.extend(track, sightings[track.sighting], scene)
         else:
             life.miss(track)
-    tracks = _start_tracks(all_tracks, sightings, scene)
+    tracks = _start_tracks(all_tracks, looks, sightings, scene)
     remember_scores(scene, sightings)
     if len(embeddings):
         learn_looks(tracks, sightings, looks, embeddings, scene)
@@ -80,7 +79,7 @@ def step(
         if track.misses == 0 or (track.id and (track.reported or track.misses & (track.misses - 1) == 0)):
             verdict = verdicts[scene.n_verdicts]
             scene.n_verdicts += 1
-            _open_verdict(verdict, track, sightings, strips, scene)
+            _open_verdict(verdict, track, tracks, sightings, strips, scene)
             shape = _decide(verdict, track, policy, scene)
             if track.reported:
                 _write_row(rows[n_rows], shape, track, sightings[track.sighting].index if verdict.seen else -1)
@@ -102,11 +101,12 @@ def _drop_ended(all_tracks: Records, looks: Floats, scene: Record) -> Records:
 
 
 @inner
-def _gate(tracks: Records, sightings: Records, strips: Strips) -> Records:
+def _gate(tracks: Records, sightings: Records, strips: Strips, scene: Record) -> Records:
     """The pairs worth judging, found again if the whole scene turns out to have moved."""
     pairs = np.empty(len(tracks) * MOST_PAIRS_A_TRACK, PAIR)
     n_pairs = find_pairs(tracks, sightings, strips, pairs)
     across, down = common_shift(tracks, sightings)
+    scene.shift[0], scene.shift[1] = across, down
     if across or down:
         for track in tracks:
             shift_track(track, across, down)
@@ -115,27 +115,38 @@ def _gate(tracks: Records, sightings: Records, strips: Strips) -> Records:
 
 
 @inner
-def _start_tracks(all_tracks: Records, sightings: Records, scene: Record) -> Records:
+def _start_tracks(all_tracks: Records, looks: Floats, sightings: Records, scene: Record) -> Records:
     """Every free sighting starts an Active track, unless its twin has a track or a better claim to one."""
     for place in range(len(sightings)):
         sighting = sightings[place]
-        twin = sightings[sighting.twin]
-        if sighting.track < 0 and (sighting.twin < 0 or (twin.track < 0 and twin.score <= sighting.score)):
+        twin = sightings[sighting.neighbour]
+        if sighting.track < 0 and (sighting.crowding < _TWIN_IOU or (twin.track < 0 and twin.score <= sighting.score)):
             sighting.track = scene.n_tracks
             scene.n_tracks += 1
             life.start(all_tracks[sighting.track], sighting, place, scene)
+            for axis in range(looks.shape[1]):
+                looks[sighting.track, axis] = 0
     return all_tracks[: scene.n_tracks]
 
 
 @inner
-def _open_verdict(verdict: Record, track: Record, sightings: Records, strips: Strips, scene: Record) -> None:
+def _open_verdict(
+    verdict: Record, track: Record, tracks: Records, sightings: Records, strips: Strips, scene: Record
+) -> None:
     """Set out a track's box, two other estimates of it, and its features."""
     features = verdict.features
-    verdict.seen, verdict.previous, verdict.link_score = track.misses == 0, track.last_detection, track.link_score
+    verdict.seen, verdict.previous = track.misses == 0, track.last_detection
+    features.seniority = features.superiority = 0.0
     if verdict.seen:
-        track.last_detection = scene.n_detections + sightings[track.sighting].index
+        sighting = sightings[track.sighting]
+        track.last_detection = scene.n_detections + sighting.index
         shape, first, second = quad(track.last_shape), quad(track.slow.shape), quad(track.quick.shape)
-        features.behind = features.inside = features.crowding = 0.0
+        features.behind, features.inside, features.crowding = 0.0, 0.0, sighting.crowding
+        if sighting.neighbour >= 0:
+            neighbour = sightings[sighting.neighbour]
+            rival_hits = tracks[neighbour.track].hits if neighbour.track >= 0 else 0
+            features.seniority = sighting.crowding * contrast(track.hits, rival_hits)
+            features.superiority = 4 * sighting.crowding * (sighting.quality.level - neighbour.quality.level)
     else:
         shape, (first, second) = quad(track.predicted), forecasts(track, scene)
         features.behind, features.inside, features.crowding = cover(shape, sightings, strips)
@@ -151,9 +162,9 @@ def _open_verdict(verdict: Record, track: Record, sightings: Records, strips: St
 def _decide(verdict: Record, track: Record, policy: Record, scene: Record) -> Quad:
     """Report the track or not, give it an identity when it is first believed, or end it. Returns its box."""
     shape, keep = judge_track(policy, verdict)
-    # One sighting may be a blip, and must not use up an identity.
-    proven = track.hits > 1 or scene.n_frames == 1 or scene.interval > _SPARSE_INTERVAL
-    track.reported = verdict.logit > 0 and proven
+    thresholds = policy.thresholds
+    threshold = (thresholds.seen if track.id else thresholds.birth) if verdict.seen else thresholds.hidden
+    track.reported = verdict.logit > threshold and life.is_proven(track.hits, scene)
     if track.reported and track.state == State.ACTIVE:
         scene.n_identities += 1
         track.state, track.id = State.TRACKED.value, scene.n_identities
