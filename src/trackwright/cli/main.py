@@ -12,6 +12,7 @@ from trackwright.cli.demo import demo
 from trackwright.cli.evaluate import evaluate
 from trackwright.cli.messages import explain, show_log
 from trackwright.cli.render import render
+from trackwright.cli.review import review
 from trackwright.cli.track import track
 from trackwright.core.errors import InputError
 from trackwright.io.progress import showing_progress
@@ -26,6 +27,7 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command(context_settings={"allow_extra_args": True})(track)  # For `--classes car truck`.
+app.command()(review)
 app.command()(render)
 app.command()(evaluate)
 app.command()(convert)
