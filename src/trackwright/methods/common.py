@@ -1,6 +1,5 @@
 """What the papers' trackers do alike: take boxes in, pair them up, and hand tracks out."""
 
-import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -10,9 +9,7 @@ from trackwright.core.arrays import Floats, Integers
 from trackwright.core.boxes import overlaps
 from trackwright.core.observations import Observation
 from trackwright.core.tables import Tracks
-from trackwright.tracking.inputs import as_detections
-
-log = logging.getLogger(__name__)
+from trackwright.tracking.inputs import as_detections, warn_of_dropped
 
 _FURTHEST = 1e9
 
@@ -28,8 +25,7 @@ def usable(frames: Iterable[Observation]) -> Iterator[tuple[Observation, Integer
         kept = np.flatnonzero(sized & np.isfinite(rows).all(1))
         dropped += len(rows) - len(kept)
         yield frame._replace(detections=rows), kept
-    if dropped:
-        log.warning("%d boxes were dropped for having no size, or a value that is not a finite number.", dropped)
+    warn_of_dropped(dropped)
 
 
 def score_levels(scores: Floats, lowest: float, highest: float) -> Floats:

@@ -23,7 +23,7 @@ _TILES_A_CALL = 64
 _WINDOW = 8
 """OpenCV follows a window of 8 pixels as quickly as one of 4."""
 _PATCH = 10
-_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 0.03)
+_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)
 
 
 class Tiling(NamedTuple):
