@@ -12,12 +12,15 @@ if TYPE_CHECKING:
     from trackwright.io.formats import read_tracks as read_tracks
     from trackwright.io.formats import read_truth as read_truth
     from trackwright.pipeline.track import track as track
+    from trackwright.pipeline.train import EventAware as EventAware
+    from trackwright.pipeline.train import train as train
     from trackwright.tracking.model import Model as Model
     from trackwright.tracking.tracker import Tracker as Tracker
 
 # Imported on first use, so that `import trackwright` and `--help` do not wait for Numba.
 _HOMES = {
     "Detections": "core.tables",
+    "EventAware": "pipeline.train",
     "InputError": "core.errors",
     "Model": "tracking.model",
     "Tracker": "tracking.tracker",
@@ -27,6 +30,7 @@ _HOMES = {
     "read_tracks": "io.formats",
     "read_truth": "io.formats",
     "track": "pipeline.track",
+    "train": "pipeline.train",
 }
 __all__ = sorted(_HOMES)
 

@@ -14,6 +14,7 @@ from trackwright.cli.messages import explain, show_log
 from trackwright.cli.render import render
 from trackwright.cli.review import review
 from trackwright.cli.track import track
+from trackwright.cli.train import train
 from trackwright.core.errors import InputError
 from trackwright.io.progress import showing_progress
 
@@ -30,6 +31,7 @@ app.command(context_settings={"allow_extra_args": True})(track)  # For `--classe
 app.command()(review)
 app.command()(render)
 app.command()(evaluate)
+app.command()(train)
 app.command()(convert)
 
 

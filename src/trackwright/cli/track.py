@@ -19,6 +19,17 @@ SourcePath = Annotated[
     ),
 ]
 Fps = Annotated[float | None, typer.Option(metavar="N", help="Frames a second, in place of the source's own.")]
+DetectorName = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="A transformers detector, by name or folder. A source without boxes gets facebook/detr-resnet-50.",
+    ),
+]
+ClassNames = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME...", help="Classes by name or number, or 'all'. A detector's default is people."),
+]
 
 
 def track(
@@ -35,17 +46,8 @@ def track(
     online: Annotated[bool, typer.Option("--online", help="Use nothing from later frames.")] = False,
     model: Annotated[Path | None, typer.Option(metavar="FILE", help="A trained model.")] = None,
     method: Annotated[str | None, typer.Option(metavar="NAME", help="A tracker other than the built-in one.")] = None,
-    detector: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME",
-            help="A transformers detector, by name or folder. A source without boxes gets facebook/detr-resnet-50.",
-        ),
-    ] = None,
-    classes: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME...", help="Classes by name or number, or 'all'. A detector's default is people."),
-    ] = None,
+    detector: DetectorName = None,
+    classes: ClassNames = None,
     fps: Fps = None,
     render: Annotated[
         Path | None, typer.Option(metavar="VIDEO", help="Also draw the tracks into this MP4, or folder for NAME.mp4.")

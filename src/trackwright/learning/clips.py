@@ -17,18 +17,21 @@ _LEAST_FPS = 1.5
 _LOOK_LENGTH = 16
 
 
-def random_clip(recording: Recording, rng: np.random.Generator) -> Recording:
-    """Several seconds, perhaps thinned, reversed and retimed, under the real detector or a simulated one."""
-    strides = [
-        stride for stride in (1, 1, 1, 1, 1, 2, 2, 3, 5, 7) if stride == 1 or recording.fps / stride > _LEAST_FPS
-    ]
-    stride = int(rng.choice(strides))
+def faithful_clip(recording: Recording, rng: np.random.Generator, stride: int = 1) -> Recording:
+    """Several seconds of every `stride`-th frame, forward or in reverse."""
     boxes_a_frame = max(len(recording.detections or recording.truth) / recording.length, 1)
     wanted = int(np.clip(_MOST_BOXES / boxes_a_frame, 50, 400) * rng.uniform(0.5, 1))
     span = min(wanted * stride, recording.length)
     first = rng.integers(1, recording.length - span + 2)
-    frames = np.arange(first, first + span, stride)[:: rng.choice([1, -1], p=[0.65, 0.35])]
-    clip = recording.part(frames, recording.fps / stride * float(np.exp(rng.normal(0, 0.25))))
+    frames = np.arange(first, first + span, stride)
+    return recording.part(frames[::-1] if rng.random() < 0.4 else frames, recording.fps / stride)
+
+
+def varied_clip(recording: Recording, rng: np.random.Generator) -> Recording:
+    """A clip at another frame rate and pace, under the real detector or a simulated one."""
+    strides = [stride for stride in (2, 2, 3, 5, 7) if recording.fps / stride > _LEAST_FPS]
+    clip = faithful_clip(recording, rng, int(rng.choice([1] * 5 + strides)))
+    clip = replace(clip, fps=clip.fps * rng.lognormal(0, 0.25))
     if clip.detections is None or rng.random() < 0.15:
         clip = _with_simulated_detector(clip, clip.counted_truth(), None, rng)
     return _varied(clip, rng)

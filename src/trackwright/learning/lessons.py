@@ -1,5 +1,6 @@
 """What a network was asked during a roll-out, beside what it should have answered."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from trackwright.core.arrays import Floats, Integers, Mask, Records
 from trackwright.core.compiled import compiled
 from trackwright.learning.events import FALSE, UNKNOWN, Event, Ledger, Presence, events, true_association
 from trackwright.learning.recording import Recording
+from trackwright.tracking.perceptron import Values
 
 Lesson = dict[str, np.ndarray]
 """Parallel arrays. All have `features`, `prior`, `event` and `batch`, whose equal values must be learned together.
@@ -45,6 +47,8 @@ class Marker:
         """Contests between a track, given by its last detection, and a detection of the frame."""
         past, tail, head = self._past(previous), contests["previous"], contests["detection"]
         target, found, frame = past.identity[tail], self.ledger.identities[head], self.frames[head]
+        if 0:
+            found = np.where(found >= 0, self._future(previous).identity[head], found)
         # Of several tracks with one object's identity, the one with most to lose should have it.
         claim = past.standing[tail] * np.exp((self.frames[tail] - frame) / self.clip.fps / _CLAIM_SECONDS)
         truth = _strongest(true_association(target, found), claim, head)
@@ -141,6 +145,26 @@ def _lesson(asked: Records, answers: Lesson, kept: Mask) -> Lesson:
     return take(answers | {"features": features, "prior": asked["prior"]}, kept)
 
 
+def is_present(event: Values) -> Values:
+    present: Values = (event == Event.SUCCESS) | (event == Event.MISSING)
+    return present
+
+
+def worth_of_showing(iou: Values) -> Values:
+    """About the share of HOTA's thresholds at which a box with this IoU counts."""
+    worth: Values = (1.1 * iou).clip(1e-3, 1)
+    return worth
+
+
+def batches(lesson: Lesson, size: int, rng: np.random.Generator) -> Iterator[Lesson]:
+    """Endless random batches of about `size` samples."""
+    while True:
+        keys = rng.permutation(lesson["batch"].max() + 1)[lesson["batch"]]
+        order = np.argsort(keys, kind="stable")
+        cuts = np.unique(np.searchsorted(keys[order], keys[order[size : 1 - size : size]]))
+        yield from (take(lesson, rows) for rows in np.split(order, cuts) if len(rows))
+
+
 def take(lesson: Lesson, rows: np.ndarray | slice) -> Lesson:
     return {name: values[rows] for name, values in lesson.items()}
 
@@ -148,9 +172,9 @@ def take(lesson: Lesson, rows: np.ndarray | slice) -> Lesson:
 def join(lessons: list[Lesson]) -> Lesson:
     """One lesson, in which the rows, columns and batches of its parts stay apart."""
     joined = {name: np.concatenate([lesson[name] for lesson in lessons]) for name in lessons[0]}
-    part = np.repeat(np.arange(len(lessons)), [len(lesson["batch"]) for lesson in lessons])
     for name in {"row", "column", "batch"} & set(joined):
-        joined[name] = joined[name] + part * (joined[name].max(initial=0) + 1)
+        starts = np.cumsum([0, *(lesson[name].max(initial=0) + 1 for lesson in lessons[:-1])])
+        joined[name] += np.repeat(starts, [len(lesson[name]) for lesson in lessons])
     return joined
 
 

@@ -6,10 +6,10 @@ from torch import Tensor, nn
 
 from trackwright.core.arrays import Records
 from trackwright.learning.events import Event
-from trackwright.learning.lessons import Lesson
+from trackwright.learning.lessons import Lesson, is_present, worth_of_showing
 from trackwright.learning.loss import Cells, Losses, event_aware_losses, iou_and_giou, soft_assignment
 from trackwright.tracking import policy
-from trackwright.tracking.perceptron import FEATURE_LIMIT, N_LAYERS
+from trackwright.tracking.perceptron import N_LAYERS, squashed
 
 _PLACEMENT_WEIGHT = 3.0
 _KEEP_WEIGHT = 0.2
@@ -20,9 +20,9 @@ class Network(nn.Module):
 
     def __init__(self, stored: Records, features: np.ndarray) -> None:
         super().__init__()
-        sample = _squashed(torch.from_numpy(features))
-        self.register_buffer("mean", sample.mean(0) if len(sample) > 1 else sample.new_zeros(sample.shape[1]))
-        self.register_buffer("scale", 1 / (sample.std(0) + 0.1) if len(sample) > 1 else self.mean + 1)
+        sample = squashed(torch.from_numpy(features))
+        self.mean, self.scale = sample.mean(0), 1 / (sample.std(0) + 0.1)
+        self.direct = torch.tensor(stored["direct"][0])
         shapes = [stored[f"weight{layer}"].shape[1:] for layer in range(N_LAYERS)]
         self.layers = nn.ModuleList(nn.Linear(*shape) for shape in shapes)
         for index, layer in enumerate(self.layers):
@@ -34,10 +34,11 @@ class Network(nn.Module):
             self.layers[0].weight.data /= self.scale
 
     def forward(self, features: Tensor) -> Tensor:
-        values = (_squashed(features) - self.mean) * self.scale
+        values = (squashed(features) - self.mean) * self.scale
         for layer in self.layers[:-1]:
             values = layer(values).relu()
-        return self.layers[-1](values)
+        outputs: Tensor = self.layers[-1](values)
+        return outputs
 
     def store(self, stored: Records) -> None:
         for index, layer in enumerate(self.layers):
@@ -46,13 +47,10 @@ class Network(nn.Module):
         stored["bias0"] -= self.mean.numpy() @ stored["weight0"]
 
 
-def _squashed(features: Tensor) -> Tensor:
-    return features / (1 + features.abs() / FEATURE_LIMIT)
-
-
 def losses(network: Network, lesson: Lesson) -> Losses:
     batch = {name: torch.from_numpy(values) for name, values in lesson.items()}
     outputs = network(batch["features"])
+    batch["prior"] = batch["prior"] + squashed(batch["features"]) @ network.direct
     return _link_losses(outputs, batch) if "row" in batch else _box_losses(outputs, batch)
 
 
@@ -75,14 +73,12 @@ def _box_losses(outputs: Tensor, batch: dict[str, Tensor]) -> Losses:
     centre, growth = (move + policy.NUDGE_UNIT * nudge).chunk(2, 1)
     iou, giou = iou_and_giou(torch.cat([centre - (1 + growth) / 2, centre + (1 + growth) / 2], 1), batch["true_box"])
     success, missing = event == Event.SUCCESS, event == Event.MISSING
-    present = success | missing
     each = torch.arange(len(event))
     cells = Cells(each, each, event, torch.full_like(event, Event.IGNORED))
-    truth = (1.1 * iou.detach()).clamp(1e-3, 1) * present
+    truth = worth_of_showing(iou.detach()) * is_present(event)
     report = event_aware_losses((batch["prior"] + outputs[:, policy.REPORT]).sigmoid(), truth, cells, True)
     cells = cells._replace(row_events=batch["fate"])
-    alive = (batch["fate"] == Event.SUCCESS) | (batch["fate"] == Event.MISSING)
-    keep = event_aware_losses(outputs[:, policy.KEEP].sigmoid(), alive.float(), cells, True)
+    keep = event_aware_losses(outputs[:, policy.KEEP].sigmoid(), is_present(batch["fate"]).float(), cells, True)
     misplaced = _PLACEMENT_WEIGHT * (1 - giou) / len(event)
     placement = Losses((misplaced * success).sum(), misplaced.new_zeros(()), (misplaced * missing).sum())
     return Losses(*(a + _KEEP_WEIGHT * b + c for a, b, c in zip(report, keep, placement, strict=True)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from trackwright.core.arrays import Floats, Integers, Mask
 from trackwright.core.observations import Observation
 from trackwright.core.tables import Detections, Tracks
 from trackwright.evaluation.protocols import on_distractors, split_truth
+from trackwright.io.progress import progress
 from trackwright.io.sources import Source
 from trackwright.tracking.engine import NO_EMBEDDINGS, Frame
 
@@ -102,13 +104,29 @@ class Recording:
         """The boxes that are not to be called false: on distractors, or where labels may be lacking."""
         return on_distractors(self.truth, boxes) | ~self.complete[boxes.frame]
 
-    def observations(self) -> Iterator[Observation]:
-        table = self.boxes
+    def observations(self, with_images: bool = False) -> Iterator[Observation]:
+        table, footage = self.boxes, self.source.footage if with_images and self.source else None
         rows = np.column_stack([table.box, table.score, table.class_id])
         edges = table.edges(np.arange(1, self.length + 1)).tolist()
-        for number, (start, stop) in enumerate(zip(edges, edges[1:], strict=False), 1):
+        for number, (start, stop) in enumerate(pairwise(edges), 1):
             looks = None if self.looks is None else self.looks[start:stop]
-            yield Observation(number, (number - 1) / self.fps, rows[start:stop], embeddings=looks)
+            original = number if self.source_frames is None else int(self.source_frames[number])
+            image = footage.image(original) if footage and original <= len(footage) else None
+            yield Observation(number, (number - 1) / self.fps, rows[start:stop], image, looks)
+
+    def with_cues(self) -> "Recording":
+        """With the appearance and camera motion that the built-in tracker takes from pixels, if there are any."""
+        if self.detections is None or not (self.source and self.source.pixels):
+            return self
+        from trackwright.vision.appearance import DESCRIPTOR_LENGTH, describe
+        from trackwright.vision.camera_motion import CameraMotion
+
+        camera, looks, poses = CameraMotion(), [], [np.eye(3)]
+        for _, _, boxes, image, _ in progress(self.observations(True), f"Reading {self.name}", self.length):
+            looks.append(np.zeros((len(boxes), DESCRIPTOR_LENGTH), "f4") if image is None else describe(image, boxes))
+            warp = None if image is None else camera.warp(image, boxes)
+            poses.append(poses[-1] if warp is None else np.vstack([warp, (0, 0, 1)]) @ poses[-1])
+        return replace(self, looks=np.concatenate(looks), poses=np.array(poses))
 
     def frames(self) -> list[Frame]:
         """As the built-in tracker's engine takes them."""

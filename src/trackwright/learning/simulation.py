@@ -3,11 +3,23 @@
 import numpy as np
 
 from trackwright.core.arrays import Records
+from trackwright.learning.clips import faithful_clip, generated_clip, varied_clip
 from trackwright.learning.lessons import Lesson, Marker, join, take
 from trackwright.learning.recording import Recording
 from trackwright.tracking.engine import Engine
 from trackwright.tracking.rewind.window import Window
 from trackwright.tracking.sweep import sweep
+
+
+def lessons_of_random_clip(
+    recording: Recording | None, rng: np.random.Generator, *, policy: Records, varied: bool, hindsight: bool
+) -> dict[str, Lesson]:
+    """Roll out on a clip of the recording, or without one on a generated scene."""
+    if recording is None:
+        clip = generated_clip(rng)
+    else:
+        clip = (varied_clip if varied or recording.detections is None else faithful_clip)(recording, rng)
+    return (roll_out_rewind if hindsight else roll_out)(clip, policy)
 
 
 def roll_out(clip: Recording, policy: Records) -> dict[str, Lesson]:

@@ -1,6 +1,6 @@
 """A simulated detector: it misses, jitters, merges, duplicates and invents boxes, and scores them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,6 +32,10 @@ class SimulatedDetector:
     """How long an invented box lasts."""
     score_noise: float = 0.7
     """Raising it makes scores say less."""
+    leniency: float = 0.0
+    """How far its threshold is lowered: raising it adds doubtful boxes, true and false, at low scores."""
+    suppression_iou: float = 0.7
+    """No duplicate overlaps its object's box more than this."""
     clips: bool = False
     """Whether boxes stop at the image's edge."""
 
@@ -41,6 +45,7 @@ class SimulatedDetector:
             return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
         spotless = rng.random() < 0.08
+        leniency = 0.0 if spotless or rng.random() < 0.5 else rng.uniform(0.5, 3)
         return cls(
             jitter=between(0.0005, 0.02) if spotless else between(0.012, 0.08),
             memory_seconds=between(0.1, 2),
@@ -49,14 +54,17 @@ class SimulatedDetector:
             blind_below=rng.uniform(0.0, 0.65),
             size_bias=0.0 if spotless else rng.uniform(0, 1.2),
             occlusion_pull=0.0 if spotless else rng.uniform(0, 0.5),
-            duplicate_rate=0.0 if spotless else between(0.001, 0.3),
-            false_rate=between(0.0005, 0.02) if spotless else between(0.005, 1.0),
-            false_seconds=between(0.03, 1.0),
+            duplicate_rate=0.0 if spotless else between(0.002, 0.25) + leniency * between(0.02, 0.5),
+            false_rate=between(0.0005, 0.02) if spotless else between(0.005, 0.5) + leniency * between(0.01, 0.4),
+            false_seconds=between(0.03, 2.0),
             score_noise=between(0.3, 1.8),
+            leniency=leniency,
+            suppression_iou=rng.uniform(0.45, 0.85),
             clips=rng.random() < 0.6,
         )
 
 
+_DUPLICATE_LAYERS = 2
 _USUAL = SimulatedDetector()
 
 
@@ -91,16 +99,20 @@ def simulate_detections(
     box = truth.box + size * sloppiness[:, None] * noise(4) * (1.2, 0.8, 1.2, 0.9)
     pull = detector.occlusion_pull * hidden[:, None] * noise(1)
     box += pull * (truth.box[hider] - truth.box).clip(-size, size)
-    evidence = 0.9 * ease.clip(max=4) - 0.3 + detector.score_noise * 0.6 * noise(1)[:, 0]
+    evidence = 0.9 * ease.clip(max=4) + ease.clip(max=0) - 0.3 + detector.score_noise * 0.6 * noise(1)[:, 0]
     found = Detections(frame=truth.frame, box=box, score=evidence, class_id=truth.class_id)
 
-    eager = rng.random(len(truth)) < detector.duplicate_rate * (0.5 + 3 * hidden) * np.exp(0.8 * noise(1)[:, 0] - 0.3)
-    doubles = found[eager]
-    doubles.box = (box + size * noise(4) * 0.22 + rng.random((len(box), 1)) * 0.5 * (box[hider] - box))[eager]
-    doubles.score = np.minimum(_false_evidence(len(doubles), detector, rng), doubles.score - 0.1)
-    doubles = doubles[paired_iou(doubles.box, box[eager]) < rng.uniform(0.45, 0.9)]  # non-maximum suppression
+    def duplicates() -> Detections:
+        """Parts of objects and mixtures of two, which come and go as the detector's doubts do."""
+        chance = (detector.duplicate_rate * (0.4 + 4 * hidden) / _DUPLICATE_LAYERS).clip(1e-9, 0.7)
+        urge = np.log(chance / (1 - chance)) / 1.7 + noise(1)[:, 0]
+        mixture = (0.35 + 0.25 * noise(1)) * (box[hider] - box).clip(-size, size)
+        doubles = replace(found, box=box + size * noise(4) * (0.25, 0.1, 0.25, 0.14) + mixture)
+        doubles.score = np.minimum(_false_evidence(urge.clip(0) * 2, detector), evidence - 0.1)
+        return doubles[(urge > 0) & (paired_iou(doubles.box, box) < detector.suppression_iou)]
 
-    boxes = Detections.concatenate([found[ease > 0], doubles, _invent(truth, frame_size, fps, detector, rng)])
+    parts = [found[ease > -detector.leniency / 2], *(duplicates() for _ in range(_DUPLICATE_LAYERS))]
+    boxes = Detections.concatenate([*parts, _invent(truth, frame_size, fps, detector, rng)])
     inside = boxes.box.clip(0, np.tile(frame_size, 2))
     boxes.score = 1 / (1 + np.exp(-boxes.score))
     in_view = (inside[:, 2:] - inside[:, :2] > 1).all(1)
@@ -134,8 +146,9 @@ def drifting_noise(ids: Integers, times: Floats, seconds: float, columns: int, r
     return np.asarray(before * np.sqrt(1 - share) + after * np.sqrt(share))
 
 
-def _false_evidence(count: int, detector: SimulatedDetector, rng: np.random.Generator) -> Floats:
-    return rng.exponential(0.6 * detector.score_noise, count) + detector.score_noise * rng.normal(0, 0.3, count) - 1
+def _false_evidence(boldness: Floats, detector: SimulatedDetector) -> Floats:
+    """The logit of a false box's score, for a `boldness` that is about exponentially distributed."""
+    return boldness * (0.6 * detector.score_noise + 0.25 * detector.leniency) - 0.7 - 1.2 * detector.leniency
 
 
 def _invent(
@@ -156,6 +169,6 @@ def _invent(
     frame -= np.repeat(np.cumsum(lives) - lives // 2, lives)
     box = np.hstack([centre - size / 2, centre + size / 2])[blip]
     box += np.tile(size[blip], 2) * rng.normal(0, 1.8 * detector.jitter, box.shape)
-    score = 0.7 * _false_evidence(count, detector, rng)[blip] + 0.5 * _false_evidence(len(blip), detector, rng)
+    score = _false_evidence(0.6 * rng.exponential(1, count)[blip] + 0.5 * rng.exponential(1, len(blip)), detector)
     invented = Detections(frame=frame, box=box, score=score, class_id=models.class_id[blip])
     return invented[(rng.random(len(blip)) < 0.7) & (frame >= truth.frame[0]) & (frame <= truth.frame[-1])]

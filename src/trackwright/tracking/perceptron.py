@@ -4,7 +4,8 @@ Numba's loop vectoriser keeps a layer's sums in memory, which is several times s
 vectors outright, as this intrinsic does. LLVM lowers them to whatever the processor has.
 """
 
-from typing import Any
+from itertools import pairwise
+from typing import Any, TypeVar
 
 import numpy as np
 from llvmlite import ir
@@ -15,23 +16,28 @@ from numba.extending import intrinsic
 FEATURE_LIMIT = 4.0
 """Features are squashed into ±FEATURE_LIMIT, so that strange footage cannot drive a network far."""
 N_LAYERS = 3
+Values = TypeVar("Values", bound=Any)
 _FLOAT = ir.FloatType()
 
 
 def network_dtype(n_features: int, *widths: int) -> np.dtype:
-    layers = enumerate(zip((n_features, *widths), widths, strict=False))
-    return np.dtype(
-        [
-            field
-            for layer, (inputs, outputs) in layers
-            for field in ((f"weight{layer}", "f4", (inputs, outputs)), (f"bias{layer}", "f4", (outputs,)))
-        ]
-    )
+    """Dense layers, and `direct` weights from the features to the first output, with which adaptation can draw a
+    distinction that the layers never needed."""
+    fields: list[tuple[str, str, tuple[int, ...]]] = []
+    for layer, (inputs, outputs) in enumerate(pairwise((n_features, *widths))):
+        fields += [(f"weight{layer}", "f4", (inputs, outputs)), (f"bias{layer}", "f4", (outputs,))]
+    return np.dtype([*fields, ("direct", "f4", (n_features,))])
+
+
+def squashed(features: Values) -> Values:
+    """For an array or a tensor."""
+    result: Values = features / (1 + abs(features) / FEATURE_LIMIT)
+    return result
 
 
 def activations(network: np.ndarray, features: np.ndarray) -> np.ndarray:
     """What the last layer is shown, for (N, F) features."""
-    values = features / (1 + np.abs(features) / FEATURE_LIMIT)
+    values = squashed(features)
     for layer in range(N_LAYERS - 1):
         values = np.maximum(values @ network[f"weight{layer}"] + network[f"bias{layer}"], 0)
     return np.asarray(values)
@@ -48,18 +54,25 @@ def evaluate(typing_context: Any, network: Any, features: Any) -> Any:
             return cgutils.get_record_member(builder, arguments[0], network.offset(name), _FLOAT)
 
         values = _squash(builder, _load(builder, arguments[1], shapes[0][0]))
+        direct = _total(builder, builder.fmul(values, _load(builder, field("direct"), shapes[0][0])))
         for layer, (_, width) in enumerate(shapes):
             values = _dense(builder, values, field(f"weight{layer}"), _load(builder, field(f"bias{layer}"), width))
             if layer < N_LAYERS - 1:
                 values = _at_least(builder, values, values.type([0.0] * width))
         outputs = [builder.extract_element(values, cgutils.int32_t(place)) for place in range(len(result))]
-        return context.make_tuple(builder, result, outputs)
+        return context.make_tuple(builder, result, [builder.fadd(outputs[0], direct), *outputs[1:]])
 
     return result(network, features), generate
 
 
 def _load(builder: Any, pointer: Any, width: int) -> Any:
     return builder.load(builder.bitcast(pointer, ir.VectorType(_FLOAT, width).as_pointer()), align=4)
+
+
+def _total(builder: Any, values: Any) -> Any:
+    kind = ir.FunctionType(_FLOAT, [_FLOAT, values.type])
+    add_up = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{values.type.count}f32")
+    return builder.call(add_up, [_FLOAT(0), values], fastmath=["reassoc"])
 
 
 def _at_least(builder: Any, a: Any, b: Any) -> Any:

@@ -13,6 +13,7 @@ from trackwright.tracking.engine import Engine, Frame
 from trackwright.tracking.inputs import warn_of_dropped
 from trackwright.tracking.intake import Intake
 from trackwright.tracking.model import ModelLike, as_model
+from trackwright.tracking.rewind.rewinder import Rewinder
 
 _FRAMES_A_PART = 1000
 
@@ -40,8 +41,6 @@ def _online(engine: Engine, frames: Iterator[tuple[int, Frame]]) -> Iterator[Tra
 
 
 def _rewound(engine: Engine, frames: Iterator[tuple[int, Frame]]) -> Iterator[Tracks]:
-    from trackwright.tracking.rewind.rewinder import Rewinder
-
     numbers: deque[int] = deque()
 
     def unnumbered() -> Iterator[Frame]:

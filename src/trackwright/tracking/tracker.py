@@ -2,7 +2,7 @@
 
 from collections import deque
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +13,7 @@ from trackwright.io.tensors import Arrays, read_arrays, under, write_arrays
 from trackwright.tracking.engine import Engine
 from trackwright.tracking.intake import Intake
 from trackwright.tracking.model import BUILTIN, Model, ModelLike, as_model
-
-if TYPE_CHECKING:
-    from trackwright.tracking.rewind.rewinder import Rewinder
+from trackwright.tracking.rewind.rewinder import Rewinder
 
 _STATE, _STATE_VERSION = "tracker state", 1
 _LONGEST_DELAY_SECONDS = 600
@@ -47,11 +45,7 @@ class Tracker:
         """The delay in frames: `update` returns the rows of the frame given this many calls earlier."""
         self._intake = Intake(self._engine, self.fps)
         self._ready: deque[Floats] = deque()
-        self._rewinder: Rewinder | None = None
-        if delay:
-            from trackwright.tracking.rewind.rewinder import Rewinder
-
-            self._rewinder = Rewinder(self._engine)
+        self._rewinder = Rewinder(self._engine) if delay else None
 
     def update(self, detections: Any, frame: Any = None, time: float | None = None, embeddings: Any = None) -> Floats:
         """Track one frame. Call it for frames without detections too.
@@ -83,7 +77,7 @@ class Tracker:
         held, self._ready = list(self._ready), deque()
         return held
 
-    def _settle(self, rewinder: "Rewinder", n_frames: int) -> None:
+    def _settle(self, rewinder: Rewinder, n_frames: int) -> None:
         rows, counts, _, _ = rewinder.settle(n_frames)
         self._ready.extend(np.split(rows[:, :8].copy(), counts.cumsum()[:-1]))
 

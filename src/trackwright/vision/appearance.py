@@ -11,6 +11,7 @@ from trackwright.core.compiled import compiled
 _STRIPES, _ROWS_A_STRIPE, _COLUMNS = 4, 10, 12
 _HUES, _GREYS = 12, 8
 _COLOURS = 2 * _HUES + _GREYS
+DESCRIPTOR_LENGTH = _STRIPES * _COLOURS
 _MIDDLE = 0.6
 """The share of a box's width that is looked at. Its sides are mostly background."""
 
@@ -36,7 +37,7 @@ def _palette() -> Floats:
 
 @compiled
 def _histograms(image: Image, boxes: Floats, palette: Floats) -> Floats:
-    descriptors = np.zeros((len(boxes), _STRIPES * _COLOURS), np.float32)
+    descriptors = np.zeros((len(boxes), DESCRIPTOR_LENGTH), np.float32)
     for index in range(len(boxes)):
         box, descriptor, count = boxes[index], descriptors[index], 0
         for row in range(_STRIPES * _ROWS_A_STRIPE):

@@ -18,7 +18,7 @@ from trackwright.tracking.sweep import Sweep, link_probabilities, reverse, sweep
 
 _AGREED = 0.8
 """Tracklets are cut wherever either sweep was less sure than this."""
-_ROUNDS = ((0.2, 0.85), (1.0, 0.75), (MAX_LOST_SECONDS, 0.6), (MAX_LOST_SECONDS, 0.0))
+_ROUNDS = ((0.5, 0.9), (MAX_LOST_SECONDS, 0.75), (MAX_LOST_SECONDS, 0.5), (MAX_LOST_SECONDS, 0.0))
 """The longest gap and the least probability of each round's joins. Easy joins go first and inform the rest."""
 _UNUSED_LOGIT = -6.0
 

@@ -1,0 +1,53 @@
+"""Labelled sequences on disk, read for training."""
+
+from collections.abc import Iterable
+from os import PathLike
+
+import numpy as np
+
+from trackwright.core.errors import InputError
+from trackwright.core.tables import Detections
+from trackwright.io.formats import read_detections, read_truth
+from trackwright.io.progress import progress
+from trackwright.io.sources import Source, find_sources
+from trackwright.learning.recording import Recording
+from trackwright.pipeline.detect import Classes, Detector, class_numbers, detect
+from trackwright.vision.detector import DEFAULT_DETECTOR
+
+Data = str | PathLike[str] | Recording
+
+
+def read_recordings(
+    data: Iterable[Data], *, partial: bool = False, detector: Detector | None = None, classes: Classes = None
+) -> list[Recording]:
+    """Each item is a sequence with `gt/gt.txt`, a folder of them, or a recording already read."""
+    recordings = []
+    for item in data:
+        if isinstance(item, Recording):
+            recordings.append(item)
+            continue
+        for source in find_sources(item):
+            if source.truth is None:
+                raise InputError(
+                    f"{source.path} has no gt/gt.txt. Training takes labelled sequences and review projects."
+                )
+            truth, complete = (
+                read_truth(source.truth, **source.format_options),
+                np.empty(0, np.int64) if partial else None,
+            )
+            recordings.append(Recording.of(source, truth, _detections(source, detector, classes), complete))
+    return recordings
+
+
+def _detections(source: Source, detector: Detector | None, classes: Classes) -> Detections | None:
+    """The boxes that tracking the source would use."""
+    if source.detections and detector is None:
+        table = read_detections(source.detections, **source.format_options)
+        wanted = class_numbers(classes, table.class_names)
+        return table if wanted is None else table[np.isin(table.class_id, wanted)]
+    if not source.pixels and detector is None:
+        return None
+    frames, _ = detect(source, detector or DEFAULT_DETECTOR, classes)
+    found = {seen.number: seen.detections for seen in progress(frames, f"Detecting in {source.name}", source.length)}
+    rows, numbers = np.concatenate(list(found.values())), np.repeat(list(found), [len(rows) for rows in found.values()])
+    return Detections(frame=numbers, box=rows[:, :4], score=rows[:, 4], class_id=rows[:, 5].astype(np.int64))

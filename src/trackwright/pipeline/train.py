@@ -1,0 +1,188 @@
+"""Training a model on labelled footage, and checking that it helped."""
+
+import hashlib
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from trackwright.core.errors import InputError, needs_extra
+from trackwright.io.progress import progress
+from trackwright.learning.adaptation import adapt
+from trackwright.learning.recording import Recording
+from trackwright.learning.validation import labelled_parts, scores_of, split
+from trackwright.methods import choose_method
+from trackwright.pipeline.detect import Classes, Detector
+from trackwright.pipeline.labelled import Data, read_recordings
+from trackwright.tracking.model import BUILTIN, Model, ModelLike, as_model
+
+if TYPE_CHECKING:
+    from trackwright.learning.training import Schedule
+
+log = logging.getLogger(__name__)
+_TRAINING_SHARE = 0.7
+
+
+@dataclass(frozen=True)
+class EventAware:
+    """Asks for SEAT's training of all the built-in tracker's weights, which takes minutes and needs torch."""
+
+    from_scratch: bool = False
+    rounds: int = 9
+    """Two thirds go to the online networks and the rest to rewind's."""
+    checkpoint: Path | None = None
+    """Written after every round. A run that finds its own checkpoint goes on from there."""
+
+
+class Outcome(NamedTuple):
+    model: Model
+    """The new model, or the old one if the new is no better."""
+    before: float
+    after: float
+    """HOTA on held-out frames: the mean of tracking online and with hindsight."""
+    improved: bool
+
+    @property
+    def summary(self) -> str:
+        change = f"HOTA on held-out frames went from {self.before:.1f} to {self.after:.1f}"
+        return f"{change}." if self.improved else f"{change}, which is no better, so the old model is kept."
+
+
+def train(
+    data: Data | Iterable[Data],
+    *,
+    method: str | None = None,
+    model: ModelLike = None,
+    event_aware: EventAware | None = None,
+    partial: bool = False,
+    detector: Detector | None = None,
+    classes: Classes = None,
+    seed: int = 0,
+    executor: Executor | None = None,
+) -> Model:
+    """Adapt a model to labelled footage. Its `notes` give the held-out scores before and after.
+
+    Args:
+        data: Sequences with `gt/gt.txt`, or folders of them. A frame without labels counts as unlabelled.
+        method: "mdp" trains that tracker in place of the built-in one.
+        model: The model to start from, in place of the method's own.
+        event_aware: Train all the weights, in place of the quick adaptation.
+        partial: Only some of the objects are labelled, so a box without a label is not known to be false.
+        detector: As for `track`. Train on the boxes that you will track.
+        classes: As for `track`.
+        seed: The same seed and data give the same model.
+        executor: Runs the roll-outs side by side.
+    """
+    items = [data] if isinstance(data, str | PathLike | Recording) else data
+    recordings = read_recordings(items, partial=partial, detector=detector, classes=classes)
+    outcome = learn(recordings, model, method, event_aware=event_aware, seed=seed, executor=executor)
+    log.info("%s", outcome.summary)
+    return outcome.model
+
+
+def learn(
+    recordings: Sequence[Recording],
+    model: ModelLike = None,
+    method: str | None = None,
+    *,
+    event_aware: EventAware | None = None,
+    seed: int = 0,
+    executor: Executor | None = None,
+) -> Outcome:
+    """Train on part of each recording, and compare the old and the new model on the rest."""
+    method, given = choose_method(method, model)
+    old, teach = _teacher(method, given, event_aware, seed, executor)
+    parts = [part for recording in recordings for part in labelled_parts(recording)]
+    parts = [part.with_cues() for part in parts] if method == BUILTIN else parts
+    unseen = [part for part in parts if part.detections is None]
+    if unseen and not event_aware:
+        raise InputError(f"{unseen[0].name} has neither det/det.txt nor pixels to run a detector on.")
+    parts = [part for part in parts if part.detections]
+    quick = method == BUILTIN and not event_aware
+    starts, ends = split(parts, 0.5 if quick else _TRAINING_SHARE)
+    if not starts:
+        raise InputError("There is too little to learn from: training needs detections and several labelled frames.")
+
+    new = teach([*starts, *unseen])
+    trials = [(part, new) for part in ends]
+    if quick:  # There is time to hold out each half in turn.
+        other = teach(ends)
+        trials += [(part, other) for part in starts]
+    before, after = _mean_hota([(part, old) for part, _ in trials]), _mean_hota(trials)
+    improved = after > before or bool(event_aware and event_aware.from_scratch)
+    kept = (teach(parts) if quick else new) if improved else old
+    notes = {
+        "trained_on": sorted({part.name for part in parts}),
+        "before": before,
+        "after": after,
+        "improved": improved,
+    }
+    return Outcome(replace(kept, notes=notes), before, after, improved)
+
+
+def _mean_hota(trials: list[tuple[Recording, Model]]) -> float:
+    return (scores_of(trials, online=True)["HOTA"] + scores_of(trials, online=False)["HOTA"]) / 2
+
+
+def _teacher(
+    method: str, given: Model | None, event_aware: EventAware | None, seed: int, executor: Executor | None
+) -> tuple[Model, Callable[[Sequence[Recording]], Model]]:
+    """The model to start from, and the function that trains it."""
+    if method != BUILTIN and event_aware:
+        raise InputError(f"Event-aware training is for the built-in tracker, not for '{method}'.")
+    if method == "mdp":
+        from trackwright.learning.apprenticeship import train_mdp
+        from trackwright.methods.mdp.policies import default_model
+
+        return given or default_model(), partial(train_mdp, model=given, executor=executor)
+    if method != BUILTIN:
+        raise InputError(f"The method '{method}' has nothing to learn.")
+    if not event_aware:
+        old = as_model(given)
+        return old, lambda recordings: Model.of_policy(adapt(old.policy, recordings, seed, executor))
+
+    if given and event_aware.from_scratch:
+        raise InputError("Training starts either from a model or from scratch, not from both.")
+    with needs_extra("torch", "Event-aware training"):
+        from trackwright.learning.training import Schedule
+
+    rewind_rounds = event_aware.rounds // 3
+    schedule = Schedule(online_rounds=event_aware.rounds - rewind_rounds, rewind_rounds=rewind_rounds, seed=seed)
+    if not event_aware.from_scratch:
+        schedule = replace(schedule, learning_rate=0.1, steps_a_round=150, clips_a_round=60, varied=False)
+    old = Model.untrained() if event_aware.from_scratch else as_model(given)
+    return old, partial(train_event_aware, old, schedule=schedule, checkpoint=event_aware.checkpoint, executor=executor)
+
+
+def train_event_aware(
+    model: Model,
+    recordings: Sequence[Recording],
+    schedule: "Schedule",
+    *,
+    weights: Sequence[float] | None = None,
+    checkpoint: Path | None = None,
+    executor: Executor | None = None,
+) -> Model:
+    """Run the schedule's rounds, or those that `checkpoint` still lacks."""
+    from trackwright.learning.training import train_rounds
+
+    digest = hashlib.sha256(repr((schedule, weights)).encode() + model.policy.tobytes())
+    for table in (table for recording in recordings for table in (recording.truth, recording.detections) if table):
+        digest.update(b"".join(values.tobytes() for values in table.columns().values()))
+    done = 0
+    if checkpoint and checkpoint.exists():
+        saved = Model.load(checkpoint)
+        if saved.notes.get("run") != digest.hexdigest():
+            raise InputError(f"{checkpoint} is from a training with other data or settings. Delete it to start afresh.")
+        model, done = saved, saved.notes["rounds"]
+        log.info("Resuming after round %d of %d.", done, schedule.rounds)
+    policies = train_rounds(model.policy, recordings, schedule, weights=weights, first_round=done, executor=executor)
+    for rounds, policy in enumerate(progress(policies, "Training rounds", schedule.rounds - done), done + 1):
+        model = Model.of_policy(policy, {"run": digest.hexdigest(), "rounds": rounds})
+        if checkpoint:
+            model.save(checkpoint)
+    return model
