@@ -72,7 +72,7 @@ def _successors(table: Tracks) -> Integers:
     successors, taken = np.empty(len(table), np.int64), np.zeros(len(table), bool)
     start = 0
     while start < len(table):
-        last = table.frame[min(start + _WINDOW_BOXES, len(table)) - 1]
+        last = max(table.frame[start : start + _WINDOW_BOXES][-1], table.frame[start] + _LOOKAHEAD_FRAMES)
         stop, horizon = np.searchsorted(table.frame, (last, last + _LOOKAHEAD_FRAMES), "right").tolist()
         window = slice(start, horizon)
         chosen = _solve(table[window], log_odds[window], taken[window])[: stop - start]

@@ -118,14 +118,18 @@ class MdpTracker:
         return [links.moves[link] for link in chosen[chosen >= 0]]
 
     def _gone(self, agent: Agent, number: int) -> bool:
-        too_long = number - agent.number > MOST_LOST_FRAMES
-        return too_long or bool(share_inside(agent.predict(number - 1), self.frame_size) < _LEAST_INSIDE)
+        return number - agent.number > MOST_LOST_FRAMES or self._leaving(agent, agent.predict(number - 1))
+
+    def _leaving(self, agent: Agent, box: Floats) -> bool:
+        """Judged against the agent's last box, since some detectors give boxes that reach far outside the image."""
+        now, before = share_inside(np.array([box, agent.box]), self.frame_size)
+        return bool(now < _LEAST_INSIDE * before)
 
     def _without_conflicts(self, moves: list[Move]) -> list[Move]:
-        """Of two agents on one object, the one with more tracked frames stays. None stays outside the image."""
+        """Of two agents on one object, the one with more tracked frames stays. None leaves the image undetected."""
         moves = sorted(moves, key=lambda move: (-move.agent.n_tracked, -move.overlap))
         boxes = _boxes(moves)
-        kept = share_inside(boxes, self.frame_size) >= _LEAST_INSIDE
+        kept = [move.detection >= 0 or share_inside(move.box, self.frame_size) >= _LEAST_INSIDE for move in moves]
         rows, columns, ious = touching(boxes, boxes)
         areas, detections = sizes(boxes).prod(1), np.array([move.detection for move in moves])
         covered = _shared_area(ious, areas[rows], areas[columns]) / np.minimum(areas[rows], areas[columns])
@@ -142,6 +146,7 @@ def rewind(
     """The views with their observation groups. One window is held at a time, with the frames that its groups reach."""
     if not group_length:
         yield from views
+        return
     reach, window = group_length * _LONGEST_STEP, list[View]()
     while window := window + list(islice(views, _WINDOW_FRAMES + reach - len(window))):
         ready = _WINDOW_FRAMES if len(window) == _WINDOW_FRAMES + reach else len(window)
