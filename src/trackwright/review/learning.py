@@ -1,0 +1,55 @@
+"""From a person's work to a better model, and from that to better tracks."""
+
+from dataclasses import replace
+from os import PathLike
+
+import numpy as np
+
+from trackwright.core.errors import InputError
+from trackwright.learning.recording import Recording
+from trackwright.pipeline.track import Settings, track_source
+from trackwright.review.board import Change
+from trackwright.review.holding import differences, fit_round_edits, fixed_rows
+from trackwright.review.project import Project, model_bytes, model_from
+from trackwright.review.rows import by_frame, from_table, joined, to_detections, to_tracks
+from trackwright.tracking.model import Model
+
+
+def recording_of(project: Project | str | PathLike[str]) -> Recording:
+    """A project, or its file, as training data. Boxes that nobody edited or reviewed are not part of the truth."""
+    project = project if isinstance(project, Project) else Project(project)
+    rows = project.board.rows()
+    truth = to_tracks(by_frame(rows[fixed_rows(project, rows)]), project.class_names)
+    if not len(truth):
+        raise InputError(
+            f"{project.store.path} has nothing to learn from yet. Edit tracks, or mark frames as reviewed."
+        )
+    detections = to_detections(project.store.detections())
+    last = max(project.source.length, truth.frame.max(), detections.frame.max(initial=1))
+    complete = [np.arange(first, min(end, last) + 1) for first, end in project.reviewed]
+    return Recording.of(project.source, truth, detections, np.concatenate([np.empty(0, int), *complete]))
+
+
+def learn(project: Project) -> tuple[str, Change | None]:
+    """Adapt the model and track again. Gives a sentence on how it went, and no change if the model got no better."""
+    from trackwright.pipeline import train
+
+    outcome = train.learn([recording_of(project)], _model(project), project.note("method"))
+    if not outcome.improved:
+        return outcome.summary, None
+    change = track_again(project, outcome.model)
+    return outcome.summary, replace(change, title="Learn and track again", model=model_bytes(outcome.model))
+
+
+def track_again(project: Project, model: Model | None = None) -> Change:
+    """Replace every box that nobody edited or reviewed."""
+    settings = Settings(method=project.note("method"), model=model or _model(project))
+    tracks = track_source(project.source, settings, to_detections(project.store.detections()))
+    old, added = project.board.rows(), fit_round_edits(project, from_table(tracks))
+    fixed = fixed_rows(project, old)
+    return Change("Track again", old[~fixed], added, {"tracked": differences(old, joined([old[fixed], added]))})
+
+
+def _model(project: Project) -> Model | None:
+    data = project.model_file()
+    return model_from(data) if data else None

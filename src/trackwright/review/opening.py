@@ -1,0 +1,158 @@
+"""Finding the project that belongs to a recording, or making one."""
+
+import logging
+import os
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from trackwright.core.errors import InputError
+from trackwright.core.tables import Detections, Tracks
+from trackwright.io.atomic import check_destination
+from trackwright.io.formats import read_detections, read_table, read_tracks
+from trackwright.io.sources import Source, find_source
+from trackwright.review.board import Change
+from trackwright.review.project import Project, model_bytes, number_rows
+from trackwright.review.rows import by_track, from_table
+from trackwright.review.store import SUFFIX, Store
+
+if TYPE_CHECKING:
+    from trackwright.pipeline.track import Settings
+
+log = logging.getLogger(__name__)
+
+
+def open_project(
+    source: Path,
+    tracks: Path | None = None,
+    *,
+    path: Path | None = None,
+    detections: Path | None = None,
+    fps: float | None = None,
+    **settings: Any,
+) -> Project:
+    """Go on with the project that was made from these inputs, or start one. `source` may be a project itself.
+
+    The project is at `path`, or else in the working folder. `settings` are those of `track`.
+    """
+    recording = None if source.suffix.lower() == SUFFIX else find_source(source, fps)
+    given = {"tracks": tracks, "detections": detections, "fps": fps} | settings
+    if recording and recording.path == recording.detections:
+        given["boxes"] = source
+    origin = {name: _fingerprint(value) for name, value in given.items() if value}
+    path = path or _default_path(recording, origin) if recording else source
+    if recording is None or path.exists():
+        project = Project(path, recording)
+        if differing := [name for name, value in origin.items() if project.note("origin").get(name) != value]:
+            raise InputError(
+                f"{path} was started with other {differing[0]}. To go on with it, leave that out. "
+                "To start again, name a new file with --project."
+            )
+        log.info("Going on with %s, which has %d edits.", path, project.position)
+        return project
+
+    from trackwright.pipeline.track import Settings
+
+    check_destination(path)
+    chosen = Settings(**settings)
+    project = create_project(path, recording, *_tables(recording, tracks, detections, chosen), chosen, origin)
+    log.info("Edits are saved in %s.", path)
+    return project
+
+
+def create_project(
+    path: Path,
+    source: Source,
+    tracks: Tracks,
+    detections: Detections | None = None,
+    settings: "Settings | None" = None,
+    origin: dict[str, str] | None = None,
+) -> Project:
+    """Without `detections`, tracking again starts from the tracks' own boxes."""
+    detections = (tracks[~tracks.filled] if detections is None else detections).by_frame()
+    notes = {
+        "loaded": True,
+        "name": source.name,
+        "source": _relative(source.path, path),
+        "origin": origin or {},
+        "fps": source.fps,
+        "given_fps": source.given_fps,
+        "length": int(max(source.length, tracks.frame.max(initial=1), detections.frame.max(initial=1))),
+        "frame_size": source.frame_size or np.ceil(tracks.box[:, 2:].max(0, initial=100)).tolist(),
+        "class_names": {str(number): name for number, name in tracks.class_names.items()},
+        "method": settings and settings.method,
+    }
+    start = Change("Load the tracks", added=by_track(from_table(tracks)), notes=notes)
+    if settings and settings.model:
+        from trackwright.tracking.model import as_model
+
+        start.model = model_bytes(as_model(settings.model))
+    number_rows(start.added, 1)
+    Store.create(path, start, from_table(detections))
+    return Project(path, source)
+
+
+def _tables(
+    source: Source, tracks: Path | None, detections: Path | None, settings: "Settings"
+) -> tuple[Tracks, Detections | None]:
+    from trackwright.pipeline.detect import class_numbers
+    from trackwright.pipeline.track import track_source
+
+    options = source.format_options
+    table = read_tracks(tracks, **options) if tracks else None
+    if detections:
+        found = read_detections(detections, **options)
+    elif source.detections and not settings.detector:
+        found = (read_table if source.path == source.detections else read_detections)(source.detections, **options)
+    elif table is not None and not settings.detector:
+        return table, None
+    else:
+        found = _detected(source, settings)
+    if table is None and isinstance(found, Tracks):
+        return found, None
+    if (wanted := class_numbers(settings.classes, found.class_names)) is not None:
+        found = found[np.isin(found.class_id, wanted)]
+    if table is None:
+        table = track_source(source, type(settings)(method=settings.method, model=settings.model), found)
+    return table, found
+
+
+def _detected(source: Source, settings: "Settings") -> Detections:
+    from trackwright.io.progress import progress
+    from trackwright.pipeline.detect import detect
+    from trackwright.vision.detector import DEFAULT_DETECTOR
+
+    frames, names = detect(source, settings.detector or DEFAULT_DETECTOR, settings.classes)
+    found = {frame.number: frame.detections for frame in progress(frames, f"Detecting in {source.name}", source.length)}
+    rows, numbers = np.concatenate(list(found.values())), np.repeat(list(found), list(map(len, found.values())))
+    return Detections(
+        frame=numbers, box=rows[:, :4], score=rows[:, 4], class_id=rows[:, 5].astype(int), class_names=names
+    )
+
+
+def _default_path(source: Source, origin: dict[str, str]) -> Path:
+    """The latest project of these inputs in the working folder, or else a name that is free."""
+    for path in sorted(Path().glob(f"*{SUFFIX}"), key=lambda path: -path.lstat().st_mtime):
+        with suppress(InputError):
+            notes = Store(path).entries()[0].notes
+            if notes["source"] == _relative(source.path, path):
+                if origin.items() <= notes["origin"].items():
+                    return path
+                log.warning("%s began with other tracks or options. To go on with its edits, give it as SOURCE.", path)
+    names = (Path(source.name + (f"-{number}" if number > 1 else "") + SUFFIX) for number in count(1))
+    return next(path for path in names if not path.exists())
+
+
+def _relative(source: Path, project: Path) -> str:
+    """So that the two can be moved together. Windows has no such path between drives."""
+    source, folder = source.resolve(), project.resolve().parent
+    return Path(os.path.relpath(source, folder) if source.drive == folder.drive else source).as_posix()
+
+
+def _fingerprint(value: object) -> str:
+    from trackwright.vision.detector import digest
+
+    return digest([value]) if isinstance(value, Path) and value.is_file() else str(value)
