@@ -48,12 +48,13 @@ SCRIPT = """async (task) => {
   if (task === "jump") return timed(15, 400, (turn) => go(1 + Math.floor(((turn + 1) * 0.618 % 1) * state.length)));
   await go(Math.floor(state.length / 4));
   if (task === "step") return timed(40, 100, () => go(state.frame + 1));
-  if (task === "edit") return timed(30, 250, async (turn) => {
+  if (task === "edit" || task === "save") return timed(30, 250, async (turn) => {
     const [one, other] = boxes.boxesAt(state.frame).slice(2 * turn);
     const details = [{ box: one.box.map((side) => side + 5) }, { other: other.id }, { extent: "onward" }][turn % 3];
     const action = ["place", "swap", "delete"][turn % 3];
     const reply = await api.edit(action, { track: one.id, frame: state.frame, ...details });
     if (reply.refused) throw new Error(reply.refused.message);
+    if (task === "save") return;
     await boxes.loadBoxes(state.frame);
     await drawn(state.frame);
   });
@@ -119,7 +120,8 @@ def measure(folder):
             report("A jump while previews are still being made", page.evaluate(SCRIPT, "jump"))
             page.evaluate(SCRIPT, "ready")
             print(f"| Previews and doubts are ready after | {time.perf_counter() - start:.0f} s |")
-            for name, task in ("A jump", "jump"), ("A step", "step"), ("An edit, saved and drawn", "edit"):
+            tasks = {"jump": "A jump", "step": "A step", "save": "An edit, saved", "edit": "An edit, saved and drawn"}
+            for task, name in tasks.items():
                 report(name, page.evaluate(SCRIPT, task))
             print(f"| Playback of 30 frames a second | {page.evaluate(SCRIPT, 'play'):.1f} |")
             peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())

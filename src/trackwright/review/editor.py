@@ -144,6 +144,8 @@ class Editor:
             return state | remarks | {"title": change.title, "select": change.select}
 
     def _plan(self, action: str, arguments: Json) -> tuple[Change | None, Json]:
+        if action == "follow" and self.pictures:
+            return self.pictures.decoder.submit(edits.plan, self.project, action, arguments).result(), {}
         if action not in ("learn", "track_again"):
             return edits.plan(self.project, action, arguments), {}
         from trackwright.review import learning

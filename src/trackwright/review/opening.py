@@ -51,7 +51,7 @@ def open_project(
                 f"{path} was started with other {differing[0]}. To go on with it, leave that out. "
                 "To start again, name a new file with --project."
             )
-        log.info("Going on with %s, which has %d edits.", path, project.position)
+        log.info("Going on with %s. Edits so far: %d.", path, project.position)
         return project
 
     from trackwright.pipeline.track import Settings

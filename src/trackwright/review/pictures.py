@@ -8,6 +8,7 @@ the sharp frame afterwards.
 import logging
 import shutil
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from tempfile import TemporaryFile
 
@@ -32,7 +33,9 @@ class Pictures:
         """Preview n is at `_ends[n - 1]:_ends[n]` in the file."""
         self._scale = 1.0
         self._lock, self._closing = threading.Lock(), threading.Event()
-        self._decoded = lru_cache(maxsize=32)(lambda number: _jpeg(footage.image(number)))
+        self.decoder = ThreadPoolExecutor(1)
+        """For all work that seeks. The C allocator would keep a store of freed frames for every thread that did."""
+        self._decoded = lru_cache(32)(lambda number: _jpeg(self.decoder.submit(footage.image, number).result()))
         self._builder = threading.Thread(target=self._build, daemon=True)
         if not isinstance(footage, ImageFolder):
             self._builder.start()
@@ -66,6 +69,7 @@ class Pictures:
 
     def close(self) -> None:
         self._closing.set()
+        self.decoder.shutdown(cancel_futures=True)
         if self._builder.is_alive():
             self._builder.join()
 

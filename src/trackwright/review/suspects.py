@@ -80,13 +80,13 @@ def _kinds(evidence: Evidence, a: Integers, b: Integers) -> Integers:
     joins, odds = evidence.id[a] != evidence.id[b], evidence.odds(a, b)
     ends = joins & (evidence.frame[evidence.last[a]] < evidence.frame[b] + evidence.moment)
     starts = joins & (evidence.frame[evidence.first[b]] > evidence.frame[a] - evidence.moment)
-    at_edge = np.maximum(evidence.margin(a), evidence.margin(b)) < 0.1
+    leaves, enters = evidence.margin(a) < 0.1, evidence.margin(b) < 0.1
     signs = {
         "stray": ~joins & (b <= a),
         "duplicate": evidence.frame[a] == evidence.frame[b],
-        "return": ends & starts & at_edge,
-        "end": ends & ~at_edge,
-        "start": starts & ~at_edge,
+        "return": ends & starts & leaves & enters,
+        "end": ends & ~leaves,
+        "start": starts & ~enters,
         "passes": odds[:, 2] != odds[:, 3],
         "crossing": joins,
         "jump": evidence.surprise(a, b) > 0.5 * np.sqrt(abs(evidence.frame[b] - evidence.frame[a])),

@@ -34,7 +34,9 @@ async function fetchRun(number, run) {
 }
 
 /** Fetch what the trails and the next steps need, and forget what is far away. */
-export function loadBoxesAround(frame) {
+export async function loadBoxesAround(frame) {
+  await loadBoxes(frame);
+  if (runOf(frame) !== runOf(state.frame)) return;
   const last = Math.min(frame + RUN * Math.max(state.speed, 1), state.length);
   for (let run = runOf(Math.max(frame - trailFrames(), 1)); run <= runOf(last); run++) loadBoxes(run * RUN + 1);
   for (const number of runs.keys()) if (Math.abs(number - runOf(frame)) > 8) runs.delete(number);

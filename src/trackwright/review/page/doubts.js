@@ -1,6 +1,7 @@
 // The queue of doubts, and the card that shows one with its fix.
 
 import { edit, getJson, pause } from "./api.js";
+import { loadBoxes } from "./boxes.js";
 import { $, chip, FONT, make, surface, theme, toast } from "./dom.js";
 import { fetchPicture, seek } from "./player.js";
 import { lookAt } from "./stage.js";
@@ -14,6 +15,7 @@ let fetchedFor = null; // The revision that the queue belongs to.
 
 async function refresh() {
   const { revision } = state;
+  await loadBoxes(state.frame); // The result of an edit comes first.
   const { doubts, count, searching, message } = await getJson("doubts", { limit }).catch(() => ({}));
   if (revision !== state.revision) return;
   if (!doubts) return toast(message ?? "The search for doubts failed. The server's terminal says why.", true);
@@ -59,9 +61,10 @@ export async function decide(accepted) {
 
 let crops = new Map();
 /** A promise of the picture round a box, which is kept while its doubt is at hand. */
-function cropOf({ frame, box }, shape) {
+function cropOf({ frame, box: own }, shape) {
+  const box = state.pixels ? own : [0, 0, ...state.size]; // Without pixels, a box's place is all there is to see.
   const key = `${frame} ${box} ${shape}`;
-  const height = 1.25 * Math.max(box[3] - box[1], (box[2] - box[0]) / shape, 8);
+  const height = (state.pixels ? 1.25 : 1) * Math.max(box[3] - box[1], (box[2] - box[0]) / shape, 8);
   const area = [(box[0] + box[2] - height * shape) / 2, (box[1] + box[3] - height) / 2, height * shape, height];
   if (state.pixels && !crops.has(key)) crops.set(key, cutOut(frame, area));
   crops = new Map([...crops].slice(-36));

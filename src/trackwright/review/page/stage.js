@@ -7,20 +7,21 @@ import { clamp, className, colour, state, update, watch } from "./state.js";
 
 const canvas = $("#stage");
 const MARGIN = 12;
+const CROWD = 80; // With more boxes than this, most are drawn plainly, which keeps the picture readable and quick.
+let middle = [1, 1]; // Of the canvas.
 let view = null; // The point of the frame at the centre, and the zoom. Null fits the frame.
 
-const half = () => [canvas.clientWidth / 2, canvas.clientHeight / 2];
-const fitZoom = () => Math.max(Math.min(...half().map((side, axis) => (2 * (side - MARGIN)) / state.size[axis])), 1e-6);
+const fitZoom = () => Math.max(Math.min(...middle.map((side, axis) => (2 * (side - MARGIN)) / state.size[axis])), 1e-6);
 const current = () => view ?? { centre: state.size.map((side) => side / 2), zoom: fitZoom() };
 
 /** These two take a point or a box. */
 export function toScreen(values) {
-  const [{ centre, zoom }, middle] = [current(), half()];
+  const { centre, zoom } = current();
   return values.map((value, at) => (value - centre[at % 2]) * zoom + middle[at % 2]);
 }
 
 export function toFrame(values) {
-  const [{ centre, zoom }, middle] = [current(), half()];
+  const { centre, zoom } = current();
   return values.map((value, at) => (value - middle[at % 2]) / zoom + centre[at % 2]);
 }
 
@@ -30,19 +31,19 @@ export function fit() {
 }
 
 /** Zoom by `factor`, and bring `point` of the frame to `spot` on the screen. */
-export function moveView(point, spot = half(), factor = 1) {
+export function moveView(point, spot = middle, factor = 1) {
   const zoom = clamp(current().zoom * factor, fitZoom() / 2, fitZoom() * 60);
-  view = { zoom, centre: point.map((value, axis) => value - (spot[axis] - half()[axis]) / zoom) };
+  view = { zoom, centre: point.map((value, axis) => value - (spot[axis] - middle[axis]) / zoom) };
   update();
 }
 
-export const zoomBy = (factor) => moveView(current().centre, half(), factor);
+export const zoomBy = (factor) => moveView(current().centre, middle, factor);
 
 /** Come close enough to judge a box, without showing more of what lies beyond the frame than need be. */
 export function lookAt([x1, y1, x2, y2]) {
-  const zoom = clamp(half()[1] / Math.max(x2 - x1, y2 - y1) / 2.5, fitZoom(), 3 * fitZoom());
+  const zoom = clamp(middle[1] / Math.max(x2 - x1, y2 - y1) / 2.5, fitZoom(), 3 * fitZoom());
   const centre = [(x1 + x2) / 2, (y1 + y2) / 2].map((value, axis) => {
-    const reach = Math.min((half()[axis] - 4 * MARGIN) / zoom, state.size[axis] / 2);
+    const reach = Math.min((middle[axis] - 4 * MARGIN) / zoom, state.size[axis] / 2);
     return clamp(value, reach, state.size[axis] - reach);
   });
   view = zoom > 1.15 * fitZoom() ? { centre, zoom } : null;
@@ -69,11 +70,16 @@ function paint() {
   if (!shown.frame) return;
   const prominent = (id) => id === state.selected || state.focus.includes(id);
   const opacity = (id) => (state.focus.length && !prominent(id) ? 0.65 : 1);
-  const boxes = visibleBoxes().sort((a, b) => prominent(a.id) - prominent(b.id) || a.box[3] - b.box[3]);
-  if (state.trails) paintTrails(pen, boxes, opacity);
+  const [x1, y1, x2, y2] = toFrame([0, 0, 2 * middle[0], 2 * middle[1]]);
+  const boxes = visibleBoxes().filter(({ box }) => box[2] > x1 && box[3] > y1 && box[0] < x2 && box[1] < y2);
+  boxes.sort((a, b) => prominent(a.id) - prominent(b.id) || a.box[3] - b.box[3]);
+  const detailed = ({ id }) => boxes.length <= CROWD || prominent(id);
+  if (state.trails) paintTrails(pen, boxes.filter(detailed), opacity);
+  pen.font = `700 11px ${FONT}`;
   for (const each of boxes) {
     pen.globalAlpha = opacity(each.id);
-    paintBox(pen, each, prominent(each.id));
+    if (detailed(each)) paintBox(pen, each, prominent(each.id));
+    else paintPlainly(pen, each);
   }
   canvas.dataset.frame = shown.frame;
 }
@@ -91,6 +97,7 @@ function paintBlank(pen, left, top, width, height) {
 }
 
 function paintTrails(pen, boxes, opacity) {
+  if (!boxes.length) return;
   const trails = new Map(boxes.filter(({ absent }) => !absent).map(({ id }) => [id, []]));
   for (let frame = shown.frame; frame >= Math.max(shown.frame - trailFrames(), 1); frame -= 2) {
     for (const { id, box } of boxesAt(frame) ?? []) trails.get(id)?.push((box[0] + box[2]) / 2, box[3]);
@@ -104,6 +111,15 @@ function paintTrails(pen, boxes, opacity) {
     for (let at = 0; at < points.length; at += 2) pen.lineTo(smooth(at), smooth(at + 1));
     pen.stroke();
   }
+}
+
+function paintPlainly(pen, { id, box, filled }) {
+  const [x1, y1, x2, y2] = toScreen(box).map(Math.round);
+  pen.fillStyle = colour(id);
+  if (filled) pen.globalAlpha /= 2;
+  for (const y of [y1, y2]) pen.fillRect(x1, y, x2 - x1 + 1, 1);
+  for (const x of [x1, x2]) pen.fillRect(x, y1, 1, y2 - y1);
+  if (!state.playing) pen.fillText(id, x1, y1 - 3);
 }
 
 function paintBox(pen, { id, box, kind, filled, key, absent }, prominent) {
@@ -122,7 +138,7 @@ function paintBox(pen, { id, box, kind, filled, key, absent }, prominent) {
   if (id === null) return;
   const detail = absent ? "not here: drag to place" : className(kind);
   const text = `${key ? "◆ " : ""}${id} ${id === state.selected ? detail : ""}`.trim();
-  Object.assign(pen, { font: `700 11px ${FONT}`, fillStyle: tint });
+  pen.fillStyle = tint;
   const [left, top] = [x2 > 0 ? Math.max(x1 - 1, 0) : x1, y2 > 0 ? Math.max(y1 - 17, 0) : y1 - 17];
   pen.beginPath();
   pen.roundRect(left, top, pen.measureText(text).width + 10, 16, 3);
@@ -142,5 +158,12 @@ function paintBox(pen, { id, box, kind, filled, key, absent }, prominent) {
   }
 }
 
-watch(paint);
-new ResizeObserver(() => update()).observe(canvas);
+watch(paint, () => {
+  const { selected, focus, draft, trails, playing } = state;
+  const boxes = [0, 0.5, 1].map((share) => boxesAt(shown.frame - Math.round(share * trailFrames())));
+  return [shown.frame, shown.picture, ...boxes, outlineNow(), view, middle, selected, focus, draft, trails, playing];
+});
+new ResizeObserver(() => {
+  middle = [canvas.clientWidth / 2, canvas.clientHeight / 2];
+  update();
+}).observe(canvas);

@@ -12,11 +12,13 @@ const span = { start: 1, frames: 3000 }; // What is in view. Frame n reaches fro
 const details = new WeakMap(); // By track object: its runs and keyframes.
 let lanes = [];
 let scroll = 0;
+let arrivals = 0; // Of details.
+let size = { width: canvas.clientWidth, height: canvas.clientHeight };
 
-const perFrame = () => (canvas.clientWidth - GUTTER - END) / span.frames;
+const perFrame = () => (size.width - GUTTER - END) / span.frames;
 const xOf = (frame) => GUTTER + (frame - span.start) * perFrame();
 const frameAt = (x) => span.start + (x - GUTTER) / perFrame();
-const room = () => canvas.clientHeight - RULER;
+const room = () => size.height - RULER;
 
 function setSpan(start, frames = span.frames) {
   span.frames = clamp(frames, Math.min(20, state.length), state.length);
@@ -29,7 +31,7 @@ export async function detailsOf(tracks) {
     const coming = getJson(
       "lanes",
       lacking.map(({ id }) => ["track", id]),
-    ).finally(() => update());
+    ).finally(() => (arrivals++, update()));
     lacking.forEach((track, at) =>
       details.set(
         track,
@@ -58,7 +60,7 @@ function reveal() {
 }
 
 function bar(pen, first, last, top, height) {
-  const [left, right] = [Math.max(xOf(first), GUTTER), Math.min(xOf(last + 1), canvas.clientWidth - END)];
+  const [left, right] = [Math.max(xOf(first), GUTTER), Math.min(xOf(last + 1), size.width - END)];
   if (right > left) pen.fillRect(left, top, Math.max(right - left, 1), height);
 }
 
@@ -71,7 +73,7 @@ function diamond(pen, frame, y, size) {
 function paintLane(pen, { id, first, last, lane }, top) {
   if (id === state.selected) {
     pen.fillStyle = theme.line;
-    pen.fillRect(0, top, canvas.clientWidth, LANE);
+    pen.fillRect(0, top, size.width, LANE);
   }
   pen.fillStyle = colour(id);
   pen.fillText(id, GUTTER - 10, top + 12, GUTTER - 14);
@@ -91,7 +93,7 @@ function paintLane(pen, { id, first, last, lane }, top) {
 
 function paintRuler(pen) {
   pen.fillStyle = theme.raised;
-  pen.fillRect(0, 0, canvas.clientWidth, RULER);
+  pen.fillRect(0, 0, size.width, RULER);
   const least = 70 / perFrame();
   const step = Math.max(
     [1, 2, 5, 10].map((n) => n * 10 ** Math.floor(Math.log10(least))).find((n) => n >= least),
@@ -104,7 +106,7 @@ function paintRuler(pen) {
   const marking = state.markFrom === null ? [] : [[state.markFrom, state.frame].sort((a, b) => a - b)];
   for (const [first, last] of [...state.reviewed, ...marking]) {
     Object.assign(pen, { fillStyle: theme.good, globalAlpha: 0.09 });
-    bar(pen, first, last, 0, canvas.clientHeight);
+    bar(pen, first, last, 0, size.height);
     pen.globalAlpha = 1;
     bar(pen, first, last, RULER - 3, 3);
   }
@@ -125,7 +127,7 @@ function paintPlayhead(pen) {
   const width = pen.measureText(state.frame).width + 12;
   pen.beginPath();
   pen.roundRect(x - width / 2, 2, width, 15, 4);
-  pen.rect(x - 0.75, 16, 1.5, canvas.clientHeight);
+  pen.rect(x - 0.75, 16, 1.5, size.height);
   pen.fill();
   pen.fillStyle = theme.ground;
   pen.fillText(state.frame, x, 13);
@@ -143,7 +145,7 @@ function paint() {
   if (total > room()) {
     const thumb = Math.max(room() ** 2 / total, 16);
     pen.fillStyle = theme.faint;
-    pen.fillRect(canvas.clientWidth - 7, RULER + (scroll / (total - room())) * (room() - thumb), 3, thumb);
+    pen.fillRect(size.width - 7, RULER + (scroll / (total - room())) * (room() - thumb), 3, thumb);
   }
   paintRuler(pen);
   paintPlayhead(pen);
@@ -152,10 +154,17 @@ function paint() {
 watch(followPlayhead, () => [state.frame, state.length]);
 watch(chooseLanes, () => [state.order, state.focus, state.selected, span.start, span.frames]);
 watch(reveal, () => [state.selected, state.focus]);
-watch(paint);
+watch(paint, () => {
+  const { frame, selected, markFrom, doubts, doubt } = state;
+  return [frame, selected, markFrom, doubts, doubt, lanes, scroll, arrivals, size];
+});
+new ResizeObserver(() => {
+  size = { width: canvas.clientWidth, height: canvas.clientHeight };
+  update();
+}).observe(canvas);
 
 canvas.addEventListener("pointerdown", (press) => {
-  const onScrollbar = press.offsetX > canvas.clientWidth - END && press.offsetY > RULER;
+  const onScrollbar = press.offsetX > size.width - END && press.offsetY > RULER;
   const track = !onScrollbar && press.offsetY > RULER && lanes[Math.floor((press.offsetY - RULER + scroll) / LANE)];
   if (track && ["merge", "swap"].includes(state.mode)) return choose(track.id);
   if (track) choose(track.id);
