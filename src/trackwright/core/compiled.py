@@ -14,6 +14,7 @@ from numba.core import event
 from trackwright.core.cache import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
 log = logging.getLogger(__name__)
 
 
@@ -30,8 +31,13 @@ def compiled(function: Function) -> Function:
 
 def inner(function: Function) -> Function:
     """Like `compiled`, for a function that only compiled code calls. It compiles in half the time."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(**_INNER, fastmath=False)(function))
+
+
+def fast(function: Function) -> Function:
+    """Like `inner`, where the last bit of a result is worth less than speed. NaN and infinity keep their meaning."""
+    rounding = {"arcp", "contract", "nsz", "reassoc"}
+    return cast(Function, numba.njit(**_INNER, fastmath=rounding, forceinline=True)(function))
 
 
 @cache

@@ -15,6 +15,5 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
         yield
     except ImportError as error:
         raise InputError(
-            f"{purpose} needs the '{extra}' extra ({error}). "
-            f'In a clone of Trackwright, run: pip install ".[{extra}]"'
+            f"{purpose} needs the '{extra}' extra ({error}). In a clone of Trackwright, run: pip install \".[{extra}]\""
         ) from error

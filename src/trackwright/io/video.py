@@ -27,7 +27,7 @@ from trackwright.io.footage import Footage
 
 log = logging.getLogger(__name__)
 
-_RECENT_PIXELS = 128_000_000
+_RECENT_PIXELS = 32_000_000
 """How much is kept of the frames decoded on the way to another, so that stepping back is quick."""
 _FRAMES_PROBED = 250
 _ffmpeg_log = threading.Lock()

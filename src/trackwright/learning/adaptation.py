@@ -13,6 +13,7 @@ import numpy as np
 
 from trackwright.core.arrays import Floats, Records
 from trackwright.core.boxes import paired_iou
+from trackwright.learning.clips import draw_evenly
 from trackwright.learning.lessons import Lesson, is_present, join, take, worth_of_showing
 from trackwright.learning.recording import Recording
 from trackwright.learning.simulation import lessons_of_random_clip
@@ -33,14 +34,10 @@ def adapt(policy: Records, recordings: Sequence[Recording], seed: int = 0, execu
     rng, adapted = np.random.default_rng(seed), policy.copy()
     sizes = np.array([len(recording.boxes) + 1 for recording in recordings])
     n_clips = int(np.clip(sizes.sum() // 1500, _LEAST_CLIPS, _MOST_CLIPS))
-    shares = (np.arange(n_clips) + 0.5) / n_clips * sizes.sum()
     samples: dict[str, list[Lesson]] = {}
     n_shown = {False: 0, True: 0}
     for hindsight in _ROUNDS:
-        chosen = [
-            recordings[place]
-            for place in np.searchsorted(sizes.cumsum(), shares + rng.uniform(-0.5, 0.5) * shares[0] * 2)
-        ]
+        chosen = draw_evenly(recordings, sizes, n_clips, rng)
         roll_out = partial(lessons_of_random_clip, policy=adapted.copy(), varied=False, hindsight=hindsight)
         lessons = list((executor.map if executor else map)(roll_out, chosen, rng.spawn(n_clips)))
         n_shown[hindsight] += sum(len(lesson["shown" if hindsight else "seen"]["prior"]) for lesson in lessons)
@@ -75,7 +72,9 @@ def _refit(network: Records, lesson: Lesson, weight: float, rng: np.random.Gener
     else:
         moves = _replace_boxes(weights, biases, hidden, outputs, lesson, _BOX_STIFFNESS / weight)
         boxes = np.hstack([moves[:, :2] - (1 + moves[:, 2:]) / 2, moves[:, :2] + (1 + moves[:, 2:]) / 2])
-        truth = worth_of_showing(paired_iou(boxes, lesson["true_box"])) * is_present(lesson["event"])
+        truth = worth_of_showing(paired_iou(boxes, lesson["true_box"]), lesson["alignment"]) * is_present(
+            lesson["event"]
+        )
         change, shift = _logistic_change(
             np.hstack([hidden, features]), logits, truth, _REPORT_STIFFNESS / weight, _sigmoid
         )

@@ -1,20 +1,29 @@
 """Random clips for the simulation tracker (SEAT, section 3.5), varied so that what is learned transfers."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from trackwright.core.arrays import Floats
-from trackwright.core.tables import Tracks
+from trackwright.core.tables import Detections, Tracks
 from trackwright.learning.events import Ledger
 from trackwright.learning.recording import Recording
 from trackwright.synthetic.detector import SimulatedDetector, drifting_noise, occlusion, simulate_detections
 from trackwright.synthetic.scene import SceneSettings, generate_scene
 from trackwright.tracking.inputs import as_embeddings
 
+Item = TypeVar("Item")
 _MOST_BOXES = 6000
 _LEAST_FPS = 1.5
 _LOOK_LENGTH = 16
+
+
+def draw_evenly(items: Sequence[Item], weights: np.ndarray, count: int, rng: np.random.Generator) -> list[Item]:
+    """Draw each item as nearly as can be in proportion to its weight."""
+    spokes = (np.arange(count) + rng.random()) / count * weights.sum()
+    return [items[place] for place in np.searchsorted(weights.cumsum()[:-1], spokes)]
 
 
 def faithful_clip(recording: Recording, rng: np.random.Generator, stride: int = 1) -> Recording:
@@ -57,12 +66,15 @@ def generated_clip(rng: np.random.Generator) -> Recording:
 def _with_simulated_detector(
     clip: Recording, truth: Tracks, visibility: Floats | None, rng: np.random.Generator
 ) -> Recording:
-    if rng.random() < 0.12 and len(truth):  # Users also film one object, or a few.
+    lonely = rng.random() < 0.15
+    if lonely and len(truth):  # Users also film one object, or a few.
         kept = np.isin(truth.id, rng.choice(truth.id, rng.integers(1, 4)))
         truth, visibility = truth[kept], None if visibility is None else visibility[kept]
     extent = clip.frame_size or tuple(truth.box[:, 2:].max(0, initial=1))
     detections = simulate_detections(truth, extent, clip.fps, rng, SimulatedDetector.random(rng), visibility)
-    if rng.random() < 0.6 and len(truth):  # Most labellers skip an object that they cannot see.
+    if (lonely or rng.random() < 0.2) and len(truth) and len(detections):
+        detections = _with_blackouts(truth, detections, clip.fps, rng)
+    if rng.random() < 0.4 and len(truth):  # Most labellers skip an object that they cannot see.
         truth = truth[(1 - occlusion(truth)[0] if visibility is None else visibility) > rng.uniform(0, 0.25)]
     truth.class_id[:] = detections.class_id[:] = 0
     if rng.random() < 0.25 and len(detections):
@@ -71,6 +83,14 @@ def _with_simulated_detector(
         classes = rng.choice(3, truth.id.max(initial=0) + 2, p=rng.dirichlet(np.ones(3)))
         detections.class_id = np.where(confused, rng.integers(3, size=len(detections)), classes[identities])
     return replace(clip, truth=truth, detections=detections, looks=None, complete=np.ones_like(clip.complete))
+
+
+def _with_blackouts(truth: Tracks, detections: Detections, fps: float, rng: np.random.Generator) -> Detections:
+    """Objects pass behind things that no box shows, for up to four seconds."""
+    identities, count = Ledger(truth, detections, min_iou=0.2).identities, truth.id.max() + 1
+    starts = rng.uniform(0, detections.frame.max() * rng.uniform(0.7, 3), count)[identities]
+    lengths = (fps * rng.uniform(0.2, 4, count))[identities]
+    return detections[(identities < 0) | (detections.frame < starts) | (detections.frame > starts + lengths)]
 
 
 def _varied(clip: Recording, rng: np.random.Generator) -> Recording:
@@ -93,13 +113,20 @@ def _varied(clip: Recording, rng: np.random.Generator) -> Recording:
 
 
 def _warped(scores: Floats, rng: np.random.Generator) -> Floats:
-    levels = (scores - scores.min()) / max(np.ptp(scores), 1e-12)
+    chances = 1 / (1 + np.exp(-scores)) if scores.min() < 0 < scores.max() < 25 else scores
+    levels = (chances - chances.min()) / max(np.ptp(chances), 1e-12)
     choice = rng.random()
     if choice < 0.03:
         return np.ones_like(scores)
-    if choice < 0.4:
+    if choice < 0.13:  # An overconfident detector.
+        return 1 - rng.uniform(0.05, 0.6) * (1 - levels) ** rng.uniform(1, 3)
+    if choice < 0.35:
         logits = np.log((levels + 0.003) / (1.003 - levels))
-        return logits if choice < 0.1 else 1 / (1 + np.exp(-logits * np.exp(rng.normal(0, 0.4)) - rng.normal(0, 1.5)))
+        return (
+            logits - logits.min()
+            if choice < 0.17
+            else 1 / (1 + np.exp(-logits * np.exp(rng.normal(0, 0.4)) - rng.normal(0, 1.5)))
+        )
     return scores
 
 

@@ -15,10 +15,10 @@ Lesson = dict[str, np.ndarray]
 """Parallel arrays. All have `features`, `prior`, `event` and `batch`, whose equal values must be learned together.
 
 Links add `truth` (the cell of G), `row`, `column` and `column_event`. Boxes add `first_offset`, `second_offset`,
-`fate` (the event in the long run) and `true_box`, which is in units of the judged box, about its centre.
+`alignment`, `fate` (the event in the long run) and `true_box`, which is in units of the judged box, about its centre.
 """
 
-_LINK_IOU, _BOX_IOU = 0.35, 0.3
+_LINK_IOU, _BOX_IOU = 0.45, 0.3
 """A poorly placed box still belongs to its object: HOTA credits it, and the refined box may be good."""
 _VOTES = 5
 """A track keeps its true identity through this many boxes of another, since a box on two objects flickers."""
@@ -47,8 +47,6 @@ class Marker:
         """Contests between a track, given by its last detection, and a detection of the frame."""
         past, tail, head = self._past(previous), contests["previous"], contests["detection"]
         target, found, frame = past.identity[tail], self.ledger.identities[head], self.frames[head]
-        if 0:
-            found = np.where(found >= 0, self._future(previous).identity[head], found)
         # Of several tracks with one object's identity, the one with most to lose should have it.
         claim = past.standing[tail] * np.exp((self.frames[tail] - frame) / self.clip.fps / _CLAIM_SECONDS)
         truth = _strongest(true_association(target, found), claim, head)
@@ -90,6 +88,7 @@ class Marker:
         centre, size = np.tile(verdicts["shape"][:, :2], 2), np.tile(verdicts["shape"][:, 2:], 2)
         answers = {
             "event": event,
+            "alignment": self._alignment(previous, ledger.identities, detection, identity),
             "fate": events(identity, Presence.DETECTED, to_come),
             "true_box": ((np.vstack([self.truth.box, (0, 0, 1, 1)])[rows] - centre) / size).astype(np.float32),
             "first_offset": verdicts["first_offset"],
@@ -99,14 +98,24 @@ class Marker:
         }
         return _lesson(verdicts, answers, (event != Event.IGNORED) & ((rows >= 0) | self.clip.complete[frames]))
 
+    def _alignment(self, previous: Integers, identities: Integers, detections: Integers, objects: Integers) -> Floats:
+        """HOTA's association score between each detection's whole track and an object."""
+        tracks, n_objects = _first_detections(previous), self.truth.id.max(initial=0) + 1 - UNKNOWN
+        pairs, counts = np.unique(tracks * n_objects + identities - UNKNOWN, return_counts=True)
+        asked = tracks[detections] * n_objects + objects - UNKNOWN
+        places = np.searchsorted(pairs, asked).clip(max=len(pairs) - 1)
+        shared = counts[places] * (pairs[places] == asked) * (objects >= 0)
+        detected = np.bincount(identities - UNKNOWN, minlength=n_objects)[objects - UNKNOWN]
+        return np.asarray(shared / (detected + np.bincount(tracks)[tracks[detections]] - shared), np.float32)
+
     def _past(self, previous: Integers) -> _Past:
-        return _Past(*_trace(previous, self.ledger.identities, _VOTES))
+        return _Past(*_trace(previous, self.ledger.identities))
 
     def _future(self, previous: Integers) -> _Past:
         """Likewise with time reversed, for the track that starts at each detection."""
         linked, later = np.flatnonzero(previous >= 0), np.full(len(previous), -1)
         later[len(previous) - 1 - previous[linked]] = len(previous) - 1 - linked
-        return _Past(*(values[::-1] for values in _trace(later, self.ledger.identities[::-1].copy(), _VOTES)))
+        return _Past(*(values[::-1] for values in _trace(later, self.ledger.identities[::-1].copy())))
 
 
 def _strongest(candidates: Mask, claims: Floats, groups: Integers) -> Mask:
@@ -150,9 +159,12 @@ def is_present(event: Values) -> Values:
     return present
 
 
-def worth_of_showing(iou: Values) -> Values:
-    """About the share of HOTA's thresholds at which a box with this IoU counts."""
-    worth: Values = (1.1 * iou).clip(1e-3, 1)
+def worth_of_showing(iou: Values, alignment: Values) -> Values:
+    """What showing a box does for HOTA, from 0 to 1.
+
+    It counts at about the share `iou` of the thresholds, and then only as far as its track is aligned with its object.
+    """
+    worth: Values = ((1.1 * iou).clip(max=1) * (0.3 + 4.0 * alignment).clip(max=1)).clip(min=1e-3)
     return worth
 
 
@@ -178,8 +190,15 @@ def join(lessons: list[Lesson]) -> Lesson:
     return joined
 
 
+def _first_detections(previous: Integers) -> Integers:
+    first = np.where(previous < 0, np.arange(len(previous)), previous)
+    while (first != first[first]).any():
+        first = first[first]
+    return first
+
+
 @compiled
-def _trace(previous: Integers, identities: Integers, most_votes: int) -> tuple[Integers, Integers, Integers]:
+def _trace(previous: Integers, identities: Integers) -> tuple[Integers, Integers, Integers]:
     """The fields of `_Past`. A track that has since taken as many false boxes as true ones has no identity."""
     owners, standing = identities.copy(), np.ones(len(previous), np.int64)
     hits, votes = standing.copy(), standing.copy()
@@ -189,7 +208,7 @@ def _trace(previous: Integers, identities: Integers, most_votes: int) -> tuple[I
             continue
         hits[here] = hits[before] + 1
         if identities[here] == owners[before]:
-            standing[here], votes[here] = standing[before] + 1, min(votes[before] + 1, most_votes)
+            standing[here], votes[here] = standing[before] + 1, min(votes[before] + 1, _VOTES)
         elif owners[before] >= 0 and identities[here] < 0 and standing[before] > 1:
             owners[here], standing[here], votes[here] = owners[before], standing[before] - 1, votes[before]
         elif owners[before] >= 0 and identities[here] >= 0 and votes[before] > 1:

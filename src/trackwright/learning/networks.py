@@ -62,7 +62,9 @@ def _link_losses(outputs: Tensor, batch: dict[str, Tensor]) -> Losses:
     rows, row_events = numbered(batch["row"], batch["event"])
     columns, column_events = numbered(batch["column"], batch["column_event"])
     cells = Cells(rows, columns, row_events, column_events)
-    return event_aware_losses(soft_assignment(batch["prior"] + outputs[:, 0], cells), batch["truth"], cells, bool(1))
+    return event_aware_losses(
+        soft_assignment(batch["prior"] + outputs[:, 0], cells), batch["truth"], cells, likelihood=True
+    )
 
 
 def _box_losses(outputs: Tensor, batch: dict[str, Tensor]) -> Losses:
@@ -75,10 +77,12 @@ def _box_losses(outputs: Tensor, batch: dict[str, Tensor]) -> Losses:
     success, missing = event == Event.SUCCESS, event == Event.MISSING
     each = torch.arange(len(event))
     cells = Cells(each, each, event, torch.full_like(event, Event.IGNORED))
-    truth = worth_of_showing(iou.detach()) * is_present(event)
-    report = event_aware_losses((batch["prior"] + outputs[:, policy.REPORT]).sigmoid(), truth, cells, True)
+    truth = worth_of_showing(iou.detach(), batch["alignment"]) * is_present(event)
+    report = event_aware_losses((batch["prior"] + outputs[:, policy.REPORT]).sigmoid(), truth, cells, likelihood=True)
     cells = cells._replace(row_events=batch["fate"])
-    keep = event_aware_losses(outputs[:, policy.KEEP].sigmoid(), is_present(batch["fate"]).float(), cells, True)
+    keep = event_aware_losses(
+        outputs[:, policy.KEEP].sigmoid(), is_present(batch["fate"]).float(), cells, likelihood=True
+    )
     misplaced = _PLACEMENT_WEIGHT * (1 - giou) / len(event)
     placement = Losses((misplaced * success).sum(), misplaced.new_zeros(()), (misplaced * missing).sum())
     return Losses(*(a + _KEEP_WEIGHT * b + c for a, b, c in zip(report, keep, placement, strict=True)))

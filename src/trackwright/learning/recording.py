@@ -13,6 +13,7 @@ from trackwright.evaluation.protocols import on_distractors, split_truth
 from trackwright.io.progress import progress
 from trackwright.io.sources import Source
 from trackwright.tracking.engine import NO_EMBEDDINGS, Frame
+from trackwright.tracking.gating import are_valid
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -43,9 +44,7 @@ class Recording:
         """Unless `complete_frames` says otherwise, a frame with any label is taken to have them all."""
         length = int(max(source.length, truth.frame.max(initial=1), detections.frame.max() if detections else 1))
         if detections is not None:
-            sized = (detections.box[:, 2:] > detections.box[:, :2]).all(1)
-            finite = np.isfinite(detections.box).all(1) & np.isfinite(detections.score)
-            detections = detections[sized & finite].by_frame()
+            detections = detections[are_valid(np.column_stack([detections.box, detections.score]))].by_frame()
         complete = np.zeros(length + 1, bool)
         complete[truth.frame if complete_frames is None else complete_frames] = True
         return cls(

@@ -12,21 +12,23 @@ import numpy as np
 import torch
 
 from trackwright.core.arrays import Records
+from trackwright.learning.clips import draw_evenly
 from trackwright.learning.lessons import Lesson, batches, join
 from trackwright.learning.networks import Network, losses
 from trackwright.learning.recording import Recording
 from trackwright.learning.simulation import lessons_of_random_clip
 
 _LEAST_SAMPLES = 50
-_WARM_UP_STEPS = 25
+_WARM_UP_STEPS = 10
 
 
 @dataclass(frozen=True, kw_only=True)
 class Schedule:
-    online_rounds: int = 8
-    rewind_rounds: int = 4
-    clips_a_round: int = 150
-    steps_a_round: int = 400
+    online_rounds: int = 16
+    rewind_rounds: int = 8
+    clips_a_round: int = 80
+    steps_a_round: int = 140
+    """Raising it without `clips_a_round` fits each round's few clips too closely."""
     learning_rate: float = 1.0
     """As a multiple of the rate for training from scratch."""
     generated_share: float = 0.3
@@ -62,7 +64,7 @@ def train_rounds(
     for index in range(first_round, schedule.rounds):
         rng = np.random.default_rng([schedule.seed, index])
         hindsight = index >= schedule.online_rounds
-        chosen = [sources[place] for place in rng.choice(len(sources), schedule.clips_a_round, p=chances)]
+        chosen = draw_evenly(sources, chances, schedule.clips_a_round, rng)
         roll_out = partial(lessons_of_random_clip, policy=policy, varied=schedule.varied, hindsight=hindsight)
         lessons = list((executor.map if executor else map)(roll_out, chosen, rng.spawn(len(chosen))))
         done = index - schedule.online_rounds if hindsight else index
@@ -84,7 +86,7 @@ def _fit(stored: Records, lesson: Lesson, schedule: Schedule, span: np.ndarray, 
         network = Network(stored, lesson["features"][:: len(lesson["prior"]) // 20_000 + 1])
     matrices = [layer.weight for layer in network.layers[:-1]]
     others = [parameter for parameter in network.parameters() if all(parameter is not matrix for matrix in matrices)]
-    optimisers = [_Muon(matrices, {"lr": 0.02}), torch.optim.AdamW(others, 4e-3, fused=True)]
+    optimisers = [_Muon(matrices, {"lr": 0.015}), torch.optim.AdamW(others, 4e-3, fused=True)]
     drawn = batches(lesson, 2048 if "row" in lesson else 1024, rng)
     for step, progress in enumerate(np.linspace(*span, schedule.steps_a_round, endpoint=False), 1):
         network.zero_grad()

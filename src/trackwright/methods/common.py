@@ -9,20 +9,16 @@ from trackwright.core.arrays import Floats, Integers
 from trackwright.core.boxes import overlaps
 from trackwright.core.observations import Observation
 from trackwright.core.tables import Tracks
-from trackwright.tracking.inputs import as_detections, warn_of_dropped
-
-_FURTHEST = 1e9
+from trackwright.tracking.gating import are_valid
+from trackwright.tracking.inputs import as_detections, warn_of_dropped, with_class
 
 
 def usable(frames: Iterable[Observation]) -> Iterator[tuple[Observation, Integers]]:
     """Each frame, its detections as (N, 6), with the rows that can be tracked. The others are counted in the log."""
     dropped = 0
     for frame in frames:
-        rows = as_detections(frame.detections)
-        if rows.shape[1] == 5:
-            rows = np.column_stack([rows, np.zeros(len(rows))])
-        sized = (rows[:, 2:4] > rows[:, :2]).all(1) & (np.abs(rows[:, :4]) < _FURTHEST).all(1)
-        kept = np.flatnonzero(sized & np.isfinite(rows).all(1))
+        rows = with_class(as_detections(frame.detections))
+        kept = np.flatnonzero(are_valid(rows))
         dropped += len(rows) - len(kept)
         yield frame._replace(detections=rows), kept
     warn_of_dropped(dropped)
@@ -68,10 +64,3 @@ def numbered(tracks: Tracks) -> Tracks:
     _, first, inverse = np.unique(tracks.id, return_index=True, return_inverse=True)
     tracks = replace(tracks, id=np.argsort(np.argsort(first))[inverse] + 1)
     return tracks[np.lexsort((tracks.id, tracks.frame))]
-
-
-def with_voted_classes(tracks: Tracks) -> Tracks:
-    """Each track takes the class that most of its boxes have."""
-    ballots, votes = np.unique(np.column_stack([tracks.id, tracks.class_id]), axis=0, return_counts=True)
-    ballots = ballots[np.lexsort((-votes, ballots[:, 0]))]
-    return replace(tracks, class_id=ballots[np.searchsorted(ballots[:, 0], tracks.id), 1])

@@ -15,8 +15,9 @@ from trackwright.core.boxes import overlaps
 from trackwright.core.errors import InputError
 from trackwright.core.observations import Observation
 from trackwright.core.tables import Tracks
-from trackwright.methods.common import centres, interpolated, numbered, score_levels, sizes, usable, with_voted_classes
+from trackwright.methods.common import centres, interpolated, numbered, score_levels, sizes, usable
 from trackwright.tracking.model import Model
+from trackwright.tracking.recording import with_voted_classes
 
 _LONGEST_LINK = 10
 """In frames."""

@@ -32,7 +32,7 @@ class EventAware:
     """Asks for SEAT's training of all the built-in tracker's weights, which takes minutes and needs torch."""
 
     from_scratch: bool = False
-    rounds: int = 9
+    rounds: int = 24
     """Two thirds go to the online networks and the rest to rewind's."""
     checkpoint: Path | None = None
     """Written after every round. A run that finds its own checkpoint goes on from there."""
@@ -153,7 +153,7 @@ def _teacher(
     rewind_rounds = event_aware.rounds // 3
     schedule = Schedule(online_rounds=event_aware.rounds - rewind_rounds, rewind_rounds=rewind_rounds, seed=seed)
     if not event_aware.from_scratch:
-        schedule = replace(schedule, learning_rate=0.1, steps_a_round=150, clips_a_round=60, varied=False)
+        schedule = replace(schedule, learning_rate=0.15, steps_a_round=60, clips_a_round=30, varied=False)
     old = Model.untrained() if event_aware.from_scratch else as_model(given)
     return old, partial(train_event_aware, old, schedule=schedule, checkpoint=event_aware.checkpoint, executor=executor)
 
@@ -170,7 +170,9 @@ def train_event_aware(
     """Run the schedule's rounds, or those that `checkpoint` still lacks."""
     from trackwright.learning.training import train_rounds
 
-    digest = hashlib.sha256(repr((schedule, weights)).encode() + model.policy.tobytes())
+    digest = hashlib.sha256(
+        repr((schedule, weights)).encode() + b"".join(map(bytes, dict(sorted(model.weights.items())).values()))
+    )
     for table in (table for recording in recordings for table in (recording.truth, recording.detections) if table):
         digest.update(b"".join(values.tobytes() for values in table.columns().values()))
     done = 0

@@ -44,7 +44,7 @@ class SimulatedDetector:
         def between(low: float, high: float) -> float:
             return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
-        spotless = rng.random() < 0.08
+        spotless = rng.random() < 0.12
         leniency = 0.0 if spotless or rng.random() < 0.5 else rng.uniform(0.5, 3)
         return cls(
             jitter=between(0.0005, 0.02) if spotless else between(0.012, 0.08),
@@ -56,7 +56,7 @@ class SimulatedDetector:
             occlusion_pull=0.0 if spotless else rng.uniform(0, 0.5),
             duplicate_rate=0.0 if spotless else between(0.002, 0.25) + leniency * between(0.02, 0.5),
             false_rate=between(0.0005, 0.02) if spotless else between(0.005, 0.5) + leniency * between(0.01, 0.4),
-            false_seconds=between(0.03, 2.0),
+            false_seconds=between(0.03, 5.0),
             score_noise=between(0.3, 1.8),
             leniency=leniency,
             suppression_iou=rng.uniform(0.45, 0.85),
@@ -99,7 +99,8 @@ def simulate_detections(
     box = truth.box + size * sloppiness[:, None] * noise(4) * (1.2, 0.8, 1.2, 0.9)
     pull = detector.occlusion_pull * hidden[:, None] * noise(1)
     box += pull * (truth.box[hider] - truth.box).clip(-size, size)
-    evidence = 0.9 * ease.clip(max=4) + ease.clip(max=0) - 0.3 + detector.score_noise * 0.6 * noise(1)[:, 0]
+    evidence = 0.9 * ease.clip(max=4) + ease.clip(max=0) - 0.3 + detector.score_noise * 0.5 * noise(1)[:, 0]
+    evidence += detector.score_noise * 0.4 * rng.normal(size=len(truth))[np.unique(truth.id, return_inverse=True)[1]]
     found = Detections(frame=truth.frame, box=box, score=evidence, class_id=truth.class_id)
 
     def duplicates() -> Detections:

@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from trackwright.core.arrays import Floats, Record, Records
-from trackwright.core.compiled import inner
-from trackwright.tracking.geometry import contrast, toward
+from trackwright.core.compiled import fast
+from trackwright.tracking.geometry import rough_log, toward
 from trackwright.tracking.state import HEIGHT, SCENE, SCORE_BINS, SCORE_SAMPLES, WIDTH
 
 _MOST_SAMPLES_A_FRAME = 64
 _USUAL_PERSISTENCE = 0.7
+_LARGEST_LOGIT = 25
 _MEMORY_LINKS = 600
 
 
@@ -20,13 +21,13 @@ def new_scene(fps: float, frame_size: tuple[int, int] | None) -> Records:
     scene["width"], scene["height"] = frame_size or (0, 0)
     scene["interval"] = scene["last_step"] = 1 / fps
     scene["error"], scene["speed"] = (0.3, 0.3, 0.1, 0.1), (1.5, 1.0, 0.2, 0.2)
-    scene["slow_error"] = scene["quick_error"] = scene["aspect_spread"] = 0.2
+    scene["slow_error"] = scene["quick_error"] = 0.2
     scene["miss_rate"] = scene["return_rate"] = 0.05
     scene["scores"]["low"], scene["scores"]["high"] = np.inf, -np.inf
     return scene
 
 
-@inner
+@fast
 def advance_clock(scene: Record, time: float) -> None:
     if scene.n_frames:
         step = max(time - scene.time, 1e-6)
@@ -36,34 +37,42 @@ def advance_clock(scene: Record, time: float) -> None:
     scene.n_frames += 1
 
 
-@inner
+@fast
 def judge_scores(scene: Record, sightings: Records) -> None:
-    """Give each sighting the rank, level and persistence of its score."""
+    """Give each sighting the rank, level, strength and persistence of its score."""
     scores = scene.scores
     for sighting in sightings:
         scores.low, scores.high = min(scores.low, sighting.score), max(scores.high, sighting.score)
     if scores.n_sampled == 0:
         _sample(scores, sightings, False)
-    if scores.n_sampled - scores.n_ranked > min(scores.n_ranked // 4, SCORE_SAMPLES // 2):
+    if scores.n_sampled - scores.n_ranked > min(scores.n_ranked // 2, SCORE_SAMPLES):
         _tabulate(scores)
+    low, high = _as_chance(scores.low, scores), _as_chance(scores.high, scores)
     for sighting in sightings:
         below = 0
         for place in range(SCORE_BINS):
             below += scores.quantiles[place] <= sighting.score
-        span = scores.high - scores.low
         sighting.quality.rank = below / SCORE_BINS
-        sighting.quality.level = (sighting.score - scores.low) / span if span > 0 else 1.0
+        chance = _as_chance(sighting.score, scores)
+        sighting.quality.level = (chance - low) / (high - low) if high > low else 1.0
+        sighting.quality.strength = chance / high if 0 <= low < high else sighting.quality.level
         sighting.quality.persistence = scores.persistence[below]
 
 
-@inner
+@fast
+def _as_chance(score: float, scores: Record) -> float:
+    """Scores on both sides of zero are taken for logits, unless they are too large for that."""
+    return 1 / (1 + math.exp(-score)) if scores.low < 0 < scores.high < _LARGEST_LOGIT else score
+
+
+@fast
 def remember_scores(scene: Record, sightings: Records) -> None:
     """Note how well each score's box followed on. Once the sample is full, a few frames a second are enough."""
     if scene.n_frames > 1 and (scene.scores.n_sampled < SCORE_SAMPLES or scene.n_frames % 5 == 0):
         _sample(scene.scores, sightings, True)
 
 
-@inner
+@fast
 def _sample(scores: Record, sightings: Records, linked: bool) -> None:
     for place in range(0, len(sightings), len(sightings) // _MOST_SAMPLES_A_FRAME + 1):
         slot = scores.n_sampled % SCORE_SAMPLES
@@ -72,7 +81,7 @@ def _sample(scores: Record, sightings: Records, linked: bool) -> None:
         scores.n_sampled += 1
 
 
-@inner
+@fast
 def _tabulate(scores: Record) -> None:
     n = min(scores.n_sampled, SCORE_SAMPLES)
     order = np.empty(n, np.int64)
@@ -98,8 +107,8 @@ def _tabulate(scores: Record) -> None:
     scores.n_ranked = scores.n_sampled
 
 
-@inner
-def remember_link(scene: Record, track: Record) -> None:
+@fast
+def remember_link(scene: Record, track: Record, wobble: float) -> None:
     """Learn from a track that has just been followed from one frame to the next."""
     scene.n_links += 1
     rate = max(1 / (scene.n_links + 2), 1 / _MEMORY_LINKS)
@@ -110,12 +119,12 @@ def remember_link(scene: Record, track: Record) -> None:
     scene.slow_error = toward(scene.slow_error, track.slow.error, rate)
     scene.quick_error = toward(scene.quick_error, track.quick.error, rate)
     first = rate if scene.size else 1.0
+    scene.wobble = toward(scene.wobble, wobble, rate)
     scene.size = toward(scene.size, shape[HEIGHT], first)
     scene.aspect = toward(scene.aspect, shape[WIDTH] / shape[HEIGHT], first)
-    scene.aspect_spread = toward(scene.aspect_spread, abs(contrast(shape[WIDTH] / shape[HEIGHT], scene.aspect)), rate)
 
 
-@inner
+@fast
 def remember_outcome(scene: Record, track: Record) -> None:
     """Learn how often established tracks are missed, and how often they come back."""
     if track.hits >= 5 and (track.misses == 0 or track.sighting >= 0):
@@ -124,7 +133,13 @@ def remember_outcome(scene: Record, track: Record) -> None:
         scene.return_rate = toward(scene.return_rate, 1.0 * (track.misses > 0), rate)
 
 
-@inner
+@fast
+def turnover(scene: Record) -> float:
+    """The log of the identities given in a second. Where few objects are ever new, a box is likely an old one."""
+    return rough_log((scene.n_identities + 0.5) / (scene.n_frames * scene.interval + 1)) / 2
+
+
+@fast
 def look_distance(a: Floats, b: Floats) -> float:
     """The log of the squared distance between two descriptors, or NaN if either is all zeros, and so unknown."""
     total = size_a = size_b = np.float32(0)
@@ -134,7 +149,7 @@ def look_distance(a: Floats, b: Floats) -> float:
     return math.log(total + 1e-6) if size_a and size_b else math.nan
 
 
-@inner
+@fast
 def remember_looks(looks: Record, same: float, other: float) -> None:
     if math.isnan(same + other):
         return
@@ -145,14 +160,14 @@ def remember_looks(looks: Record, same: float, other: float) -> None:
     looks.other_spread = toward(looks.other_spread, abs(other - looks.other), rate)
 
 
-@inner
+@fast
 def look_worth(looks: Record) -> float:
     """From 0, where appearance has not told objects apart in this footage, toward 1."""
     apart = max(looks.other - looks.same, 0.0) / (looks.same_spread + looks.other_spread + 1e-3)
     return float(apart**2 / (1 + apart**2) * looks.n / (looks.n + 20))
 
 
-@inner
+@fast
 def likeness(looks: Record, distance: float) -> float:
     """About +1 for a look as near as an object's own and -1 for one as far as another's, times its worth."""
     place = (distance - looks.same) / max(looks.other - looks.same, 1e-3)

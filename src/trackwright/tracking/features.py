@@ -8,8 +8,8 @@ import math
 import numpy as np
 
 from trackwright.core.arrays import Record
-from trackwright.core.compiled import inner
-from trackwright.tracking.calibration import look_worth
+from trackwright.core.compiled import fast
+from trackwright.tracking.calibration import look_worth, turnover
 from trackwright.tracking.gating import lead
 from trackwright.tracking.geometry import (
     Quad,
@@ -17,6 +17,7 @@ from trackwright.tracking.geometry import (
     difference,
     edge_nearness,
     overlap,
+    pace,
     quad,
     ratio,
     share_in_view,
@@ -28,24 +29,27 @@ from trackwright.tracking.state import HEIGHT, QUALITY, WIDTH, X, Y
 
 
 def feature_record(names: str, **groups: object) -> np.dtype:
-    """A packed record of float32 values: one for each word of `names`, then the groups."""
+    """A packed record of float32 values: one for each word of `names`, then the groups.
+
+    A network reads eight features at a time, and is quickest when they come out even.
+    """
     return np.dtype([(name, "f4") for name in names.split()] + list(groups.items()))
 
 
 AXES = ("f4", 4)
 
 HISTORY = feature_record(
-    "unseen misses novelty age streak hit_rate usual_fit unsteadiness slow_advantage speed spread_x spread_y "
+    "unseen misses novelty age turnover hit_rate usual_fit unsteadiness slow_advantage speed spread "
     "in_view edge_x edge_y interval scene_error scene_miss_rate scene_return_rate scene_persistence maturity "
-    "peak_level birth_crowding birth_excuse",
+    "peak_level birth_excuse",
     usual=QUALITY,
 )
 """A track and its footage."""
 
 LINK_FEATURES = feature_record(
     "score row_lead column_lead iou slow_iou last_iou slow_distance quick_distance last_distance "
-    "top_error bottom_error side_error overshoot class_change sighting_edge last_rank last_level last_covered "
-    "look row_look_lead column_look_lead look_worth track_best crowding believed",
+    "top_error bottom_error overshoot class_change last_covered "
+    "look row_look_lead column_look_lead look_worth crowding believed",
     error=AXES,
     surprise=AXES,
     quality=QUALITY,
@@ -53,7 +57,7 @@ LINK_FEATURES = feature_record(
 )
 
 TRACK_FEATURES = feature_record(
-    "link_score link_lead look size aspect aspect_surprise behind inside crowding seniority superiority",
+    "link_score size aspect behind inside crowding seniority superiority",
     to_slow=AXES,
     to_quick=AXES,
     surprise=AXES,
@@ -62,26 +66,26 @@ TRACK_FEATURES = feature_record(
 )
 
 
-@inner
+@fast
 def copy_quality(target: Record, source: Record) -> None:
     target.rank, target.level, target.persistence = source.rank, source.level, source.persistence
+    target.strength = source.strength
     target.outdone, target.enclosed, target.covered = source.outdone, source.enclosed, source.covered
 
 
-@inner
+@fast
 def describe_history(history: Record, track: Record, scene: Record) -> None:
     shape = quad(track.predicted)
     history.unseen = 2 * math.sqrt(scene.time - track.last_time)
     history.misses = math.sqrt(track.misses)
     history.novelty = 2 / math.sqrt(track.hits)
     history.age = math.sqrt(track.last_time - track.first_time)
-    history.streak = 2 / (1 + track.streak)
+    history.turnover = turnover(scene)
     history.hit_rate, history.usual_fit = track.hit_rate, track.usual_fit
     history.unsteadiness = contrast(track.quick.error + 0.01, scene.quick_error + 0.01)
     history.slow_advantage = contrast(track.quick.error + 0.01, track.slow.error + 0.01)
-    velocity = track.slow.velocity
-    history.speed = math.sqrt((velocity[X] / shape[WIDTH]) ** 2 + (velocity[Y] / shape[HEIGHT]) ** 2)
-    history.spread_x, history.spread_y = 5 * track.spread[X], 5 * track.spread[Y]
+    history.speed = pace(quad(track.slow.velocity), shape)
+    history.spread = 3 * (track.spread[X] + track.spread[Y])
     history.in_view = share_in_view(shape, scene)
     history.edge_x, history.edge_y = edge_nearness(shape, scene)
     history.interval = 3 * math.sqrt(scene.interval)
@@ -89,18 +93,17 @@ def describe_history(history: Record, track: Record, scene: Record) -> None:
     history.scene_miss_rate, history.scene_return_rate = 20 * scene.miss_rate, 20 * scene.return_rate
     history.scene_persistence = scene.scores.mean_persistence
     history.maturity = scene.n_frames / (scene.n_frames + 5)
-    history.peak_level = track.peak_level
-    history.birth_crowding, history.birth_excuse = track.birth_crowding, track.birth_excuse
+    history.peak_level, history.birth_excuse = track.peak_level, track.birth_excuse
     copy_quality(history.usual, track.usual)
 
 
-@inner
+@fast
 def describe_link(features: Record, pair: Record, track: Record, sighting: Record, scene: Record) -> None:
     shape, predicted, last = quad(sighting.shape), quad(track.predicted), quad(track.last_shape)
     slow, quick = forecasts(track, scene)
     spread, error = quad(track.spread), difference(shape, predicted)
     surprise = ratio(error, spread)
-    features.score, features.track_best = pair.score / 3, track.best / 3
+    features.score = pair.score / 3
     features.row_lead = lead(pair.score, track.best, track.second) / 3
     features.column_lead = lead(pair.score, sighting.best, sighting.second) / 3
     features.iou = overlap(shape, predicted)
@@ -113,14 +116,11 @@ def describe_link(features: Record, pair: Record, track: Record, sighting: Recor
     # A half-hidden object keeps one edge where it was.
     features.top_error = abs(error[Y] - error[HEIGHT] / 2) / spread[Y]
     features.bottom_error = abs(error[Y] + error[HEIGHT] / 2) / spread[Y]
-    features.side_error = abs(abs(error[X]) - abs(error[WIDTH]) / 2) / spread[X]
     travel = ratio(difference(predicted, last), spread)
     along = surprise[X] * travel[X] + surprise[Y] * travel[Y]
     features.overshoot = along / math.sqrt(1 + travel[X] ** 2 + travel[Y] ** 2)
     features.crowding, features.believed = sighting.crowding, track.id > 0
     features.class_change = sighting.class_id != track.class_id
-    features.sighting_edge = max(edge_nearness(shape, scene))
-    features.last_rank, features.last_level = track.last.rank, track.last.level
     features.last_covered = track.last.covered
     features.look, features.look_worth = pair.look, look_worth(scene.looks)
     features.row_look_lead = lead(pair.look, track.best_look, track.second_look)
@@ -129,20 +129,17 @@ def describe_link(features: Record, pair: Record, track: Record, sighting: Recor
     describe_history(features.history, track, scene)
 
 
-@inner
+@fast
 def _distance(a: Quad, b: Quad, spread: Quad) -> float:
     return math.sqrt(squared(ratio(difference(a, b), spread))) / 2
 
 
-@inner
+@fast
 def describe_track(features: Record, track: Record, shape: Quad, to_slow: Quad, to_quick: Quad, scene: Record) -> None:
     """For a track whose box is `shape`, from where its filters differ by `to_slow` and `to_quick`."""
     features.link_score = track.link_score / 3
-    features.link_lead = (track.best - track.second) / 3
-    features.look = track.link_look
     features.size = contrast(shape[HEIGHT], scene.size) if scene.size else 0.0
     features.aspect = 2 * contrast(shape[WIDTH] / shape[HEIGHT], scene.aspect) if scene.size else 0.0
-    features.aspect_surprise = features.aspect / (scene.aspect_spread + 0.05) / 4
     store(features.to_slow, (10 * abs(to_slow[X]), 10 * to_slow[Y], 10 * to_slow[WIDTH], 10 * to_slow[HEIGHT]))
     store(features.to_quick, (20 * abs(to_quick[X]), 20 * to_quick[Y], 20 * to_quick[WIDTH], 20 * to_quick[HEIGHT]))
     for axis in range(4):

@@ -5,18 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trackwright.core.arrays import Floats, Integers, Record, Records
+from trackwright.core.arrays import Floats, Integers, Mask, Record, Records
 from trackwright.core.boxes import intersection
-from trackwright.core.compiled import compiled, inner
-from trackwright.tracking.geometry import Quad, corners, difference, quad, ratio, shape_of, squared, store
+from trackwright.core.compiled import compiled, fast
+from trackwright.tracking.geometry import Quad, corners, difference, quad, ratio, rough_log, shape_of, squared, store
 from trackwright.tracking.state import HEIGHT, WIDTH, X, Y
 
 MOST_PAIRS_A_TRACK = 6
-LEAST_SCORE = -5.0
+LEAST_SCORE = -4.0
 """A pair with a lower geometric score is outside the gate."""
+COPY_IOU = 0.9
+"""A box that overlaps a better one this much is a copy, and plays no part."""
 _WIDEST_GATE = 5.0
 _CLASS_CHANGE_COST = 2.0
-_LARGEST_COORDINATE = 1e15
+_LARGEST_COORDINATE = 1e9
 
 
 class Strips(NamedTuple):
@@ -27,7 +29,7 @@ class Strips(NamedTuple):
     starts: Integers
 
 
-@inner
+@fast
 def _is_valid(row: Floats) -> bool:
     sized = row[2] - row[0] > 1 / _LARGEST_COORDINATE and row[3] - row[1] > 1 / _LARGEST_COORDINATE
     near = abs(row[0]) + abs(row[1]) + abs(row[2]) + abs(row[3]) < _LARGEST_COORDINATE
@@ -35,19 +37,20 @@ def _is_valid(row: Floats) -> bool:
 
 
 @compiled
-def count_invalid(detections: Floats) -> int:
-    count = 0
-    for row in detections:
-        count += not _is_valid(row)
-    return count
+def are_valid(detections: Floats) -> Mask:
+    """Which rows can be tracked: those of finite numbers, with a width and a height."""
+    valid = np.empty(len(detections), np.bool_)
+    for index in range(len(detections)):
+        valid[index] = _is_valid(detections[index])
+    return valid
 
 
-@inner
+@fast
 def _strip(strips: Strips, x: float) -> int:
     return int(min(max((x - strips.left) * strips.per_pixel, 0.0), len(strips.starts) - 3))
 
 
-@inner
+@fast
 def sort_sightings(detections: Floats, sightings: Records) -> Strips:
     """Copy the valid detections into `sightings`, by a counting sort. `starts[-1]` is their number."""
     left, right = math.inf, -math.inf
@@ -74,7 +77,7 @@ def sort_sightings(detections: Floats, sightings: Records) -> Strips:
     return strips
 
 
-@inner
+@fast
 def within(strips: Strips, x: float, reach: float) -> range:
     """The sightings whose centres may be within `reach` of x."""
     if strips.starts[-1] == 0:
@@ -82,7 +85,7 @@ def within(strips: Strips, x: float, reach: float) -> range:
     return range(strips.starts[_strip(strips, x - reach)], strips.starts[_strip(strips, x + reach) + 1])
 
 
-@inner
+@fast
 def compare_sightings(sightings: Records, strips: Strips) -> None:
     """Note how each box overlaps the others. The wider box of two finds the narrower."""
     for first in range(len(sightings)):
@@ -98,11 +101,13 @@ def compare_sightings(sightings: Records, strips: Strips) -> None:
                 _note_overlap(b, a, first, shared)
 
 
-@inner
+@fast
 def _note_overlap(sighting: Record, other: Record, other_place: int, shared: float) -> None:
     own_area = sighting.shape[WIDTH] * sighting.shape[HEIGHT]
     iou = shared / (own_area + other.shape[WIDTH] * other.shape[HEIGHT] - shared)
     quality = sighting.quality
+    if iou > COPY_IOU and (sighting.score, other.index) > (other.score, sighting.index):
+        return  # The other is a mere copy of this one.
     if other.score >= sighting.score:
         quality.outdone, quality.enclosed = max(quality.outdone, iou), max(quality.enclosed, shared / own_area)
     if 2 * other.shape[Y] + other.shape[HEIGHT] > 2 * sighting.shape[Y] + sighting.shape[HEIGHT]:
@@ -111,7 +116,7 @@ def _note_overlap(sighting: Record, other: Record, other_place: int, shared: flo
         sighting.neighbour, sighting.crowding = other_place, iou
 
 
-@inner
+@fast
 def cover(shape: Quad, sightings: Records, strips: Strips) -> tuple[float, float, float]:
     """What hides a box: its share behind sightings that stand lower, its share inside any, and the best IoU."""
     own_area = shape[WIDTH] * shape[HEIGHT]
@@ -126,7 +131,7 @@ def cover(shape: Quad, sightings: Records, strips: Strips) -> tuple[float, float
     return min(behind / own_area, 1.5), inside / own_area, best_iou
 
 
-@inner
+@fast
 def find_pairs(tracks: Records, sightings: Records, strips: Strips, pairs: Records) -> int:
     """List each track's likeliest sightings with their geometric scores, track by track, and count them."""
     for sighting in sightings:
@@ -142,9 +147,11 @@ def find_pairs(tracks: Records, sightings: Records, strips: Strips, pairs: Recor
             sighting = sightings[column]
             if abs(sighting.shape[Y] - shape[Y]) > reach_y or abs(sighting.shape[X] - shape[X]) > reach_x:
                 continue
+            if sighting.quality.outdone > COPY_IOU:
+                continue
             # The log likelihood of Student's t: its heavy tails forgive a sudden turn.
             distance = squared(ratio(difference(quad(sighting.shape), shape), spread))
-            score = track.prior - 3 * math.log(1 + distance / 4)
+            score = track.prior - 3 * rough_log(1 + distance / 4)
             score -= _CLASS_CHANGE_COST * (sighting.class_id != track.class_id)
             count = offer(pairs, first, count, row, column, score)
         track.best = track.second = LEAST_SCORE
@@ -159,7 +166,7 @@ def find_pairs(tracks: Records, sightings: Records, strips: Strips, pairs: Recor
     return count
 
 
-@inner
+@fast
 def offer(pairs: Records, first: int, count: int, row: int, column: int, score: float) -> int:
     """Add a pair to its row's `pairs[first:count]`, or let it replace the weakest. Returns the new count."""
     slot, least = count, LEAST_SCORE
@@ -174,20 +181,20 @@ def offer(pairs: Records, first: int, count: int, row: int, column: int, score: 
     return count
 
 
-@inner
+@fast
 def top_two(best: float, second: float, value: float) -> tuple[float, float]:
     return max(best, value), max(second, min(best, value))
 
 
-@inner
+@fast
 def lead(value: float, best: float, second: float) -> float:
     """How far `value` is ahead of its best rival, given the top two of a list that holds it."""
     return value - (second if value >= best else best)
 
 
-@inner
+@fast
 def link_prior(track: Record, scene: Record) -> float:
     """The geometric score of a perfect fit: lower for a vague, young or long-lost track."""
     unseen = max(scene.time - track.last_time - scene.interval, 0.0)
     odds = (1 + 3 * unseen) * (3 if track.misses else 1) * (1 + 2 / track.hits)
-    return 4.0 - math.log(track.spread[X] * track.spread[Y] * odds)
+    return 4.0 - rough_log(track.spread[X] * track.spread[Y] * odds)

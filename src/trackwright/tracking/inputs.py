@@ -29,6 +29,10 @@ def as_detections(detections: Any) -> Floats:
     return rows
 
 
+def with_class(detections: Floats) -> Floats:
+    return detections if detections.shape[1] == 6 else np.column_stack([detections, np.zeros(len(detections))])
+
+
 def warn_of_dropped(count: int) -> None:
     if count:
         log.warning("Left out %d of the boxes, for a value that is no number, no size, or swapped corners.", count)

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from trackwright.core.arrays import Floats
 from trackwright.core.errors import InputError
 from trackwright.io.tensors import Arrays
-from trackwright.tracking.engine import NO_EMBEDDINGS, Engine, Frame
+from trackwright.tracking.engine import NO_EMBEDDINGS, Engine
 from trackwright.tracking.inputs import as_detections, as_embeddings, as_image
 
 if TYPE_CHECKING:
@@ -22,8 +23,10 @@ class Intake:
         self.embedding_length = 0
         self.camera: CameraMotion | None = None
 
-    def take(self, detections: Any, image: Any, time: float | None, embeddings: Any) -> Frame:
-        """Bad input raises before anything has changed."""
+    def take(
+        self, detections: Any, image: Any, time: float | None, embeddings: Any
+    ) -> tuple[Floats, float, Floats, Floats | None]:
+        """The fields of a `Frame`. Bad input raises before anything has changed."""
         rows, looks, warp = as_detections(detections), NO_EMBEDDINGS, None
         if image is not None:
             image = as_image(image)
@@ -35,7 +38,8 @@ class Intake:
             self.n_steps += 1
         else:
             self._set_clock(float(time))
-        self.embedding_length = self.embedding_length or looks.shape[1]
+        if looks is not NO_EMBEDDINGS:
+            self.embedding_length = looks.shape[1]
         if image is not None:
             from trackwright.vision.appearance import describe
 
@@ -43,7 +47,7 @@ class Intake:
             looks = looks if self.embedding_length or not len(rows) else describe(image, rows)
             if self.engine.scene["width"][0] == 0:
                 self.engine.scene["height"], self.engine.scene["width"] = image.shape[:2]
-        return Frame(rows, self.origin + self.n_steps / self.fps, looks, warp)
+        return rows, self.origin + self.n_steps / self.fps, looks, warp
 
     def _set_clock(self, time: float) -> None:
         last = self.origin + self.n_steps / self.fps if self.n_steps >= 0 else -math.inf

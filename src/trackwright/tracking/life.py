@@ -1,21 +1,20 @@
 """The life cycle: what starting, continuing and missing do to a track."""
 
 from trackwright.core.arrays import Record
-from trackwright.core.compiled import inner
+from trackwright.core.compiled import fast
 from trackwright.tracking.calibration import remember_link
 from trackwright.tracking.features import copy_quality
 from trackwright.tracking.geometry import difference, edge_nearness, overlap, quad, store, toward
 from trackwright.tracking.motion import follow, start_filter
-from trackwright.tracking.state import State
+from trackwright.tracking.state import HEIGHT, WIDTH, State
 
 MAX_LOST_SECONDS = 5.0
 _MAX_ACTIVE_LOST_SECONDS = 0.3
 """How long a track that was never believed may go unseen."""
-_SPARSE_INTERVAL = 0.12
-"""Frames further apart than this are too few to spend one on waiting for a second sighting."""
+_SPARSE_INTERVAL, _BUSY_IDENTITIES = 0.06, 5
 
 
-@inner
+@fast
 def start(track: Record, sighting: Record, place: int, scene: Record) -> None:
     shape = quad(sighting.shape)
     track.state, track.id, track.reported = State.ACTIVE.value, 0, False
@@ -28,20 +27,21 @@ def start(track: Record, sighting: Record, place: int, scene: Record) -> None:
     store(track.error, quad(scene.error))
     store(track.spread, (0.1, 0.1, 0.1, 0.1))
     store(track.innovation, (0.0, 0.0, 0.0, 0.0))
-    track.first_time, track.hits, track.streak, track.misses = scene.time, 1, 1, 0
+    track.first_time, track.hits, track.misses = scene.time, 1, 0
     track.hit_rate = track.usual_fit = 0.7
-    track.peak_level, track.birth_crowding = 0.0, sighting.crowding
+    track.peak_level = 0.0
     track.birth_excuse = 1.0 if scene.n_frames == 1 else max(edge_nearness(shape, scene))
-    track.best = track.second = track.link_score = track.link_look = 0.0
+    track.link_score = 0.0
     track.sighting, track.last_detection = place, -1
     copy_quality(track.usual, sighting.quality)
     _take(track, sighting, scene)
 
 
-@inner
+@fast
 def extend(track: Record, sighting: Record, scene: Record) -> None:
     shape = quad(sighting.shape)
     store(track.innovation, difference(shape, quad(track.predicted)))
+    change = difference(shape, quad(track.last_shape))
     follow(track, shape, scene)
     fit, rate = overlap(shape, quad(track.predicted)), max(1 / (track.hits + 1), 0.1)
     if track.misses == 0:
@@ -49,15 +49,16 @@ def extend(track: Record, sighting: Record, scene: Record) -> None:
         for axis in range(4):
             track.error[axis] = toward(track.error[axis], abs(track.innovation[axis]), min(rate, 0.25))
         if track.id or scene.n_identities == 0:
-            remember_link(scene, track)
+            remember_link(scene, track, abs(change[WIDTH]) + abs(change[HEIGHT]))
     usual, quality = track.usual, sighting.quality
     usual.rank, usual.level = toward(usual.rank, quality.rank, rate), toward(usual.level, quality.level, rate)
+    usual.strength = toward(usual.strength, quality.strength, rate)
     usual.persistence = toward(usual.persistence, quality.persistence, rate)
     usual.outdone = toward(usual.outdone, quality.outdone, rate)
     usual.enclosed = toward(usual.enclosed, quality.enclosed, rate)
     usual.covered = toward(usual.covered, quality.covered, rate)
     track.usual_fit, track.hit_rate = toward(track.usual_fit, fit, rate), toward(track.hit_rate, 1.0, 0.1)
-    track.hits, track.streak, track.misses = track.hits + 1, 1 if track.misses else track.streak + 1, 0
+    track.hits, track.misses = track.hits + 1, 0
 
     # Boyer and Moore's vote finds the majority class in constant memory.
     track.class_lead += 1 if sighting.class_id == track.class_id else -1
@@ -68,14 +69,14 @@ def extend(track: Record, sighting: Record, scene: Record) -> None:
     _take(track, sighting, scene)
 
 
-@inner
+@fast
 def _take(track: Record, sighting: Record, scene: Record) -> None:
     track.last_time, track.last_score = scene.time, sighting.score
     track.peak_level = max(track.peak_level, sighting.quality.level)
     copy_quality(track.last, sighting.quality)
 
 
-@inner
+@fast
 def miss(track: Record) -> None:
     track.misses += 1
     if track.misses <= 5:  # One long occlusion says little about how reliably the object is detected.
@@ -84,13 +85,17 @@ def miss(track: Record) -> None:
         track.state = State.LOST.value
 
 
-@inner
+@fast
 def is_proven(hits: int, scene: Record) -> bool:
-    """One sighting may be a blip, and must not use up an identity."""
-    return bool(hits > 1 or scene.n_frames == 1 or scene.interval > _SPARSE_INTERVAL)
+    """One sighting may be a blip, and must not use up an identity.
+
+    Only where frames are few and objects many does waiting for a second cost more than it saves.
+    """
+    hurried = scene.interval > _SPARSE_INTERVAL and scene.n_identities >= _BUSY_IDENTITIES
+    return bool(hits > 1 or scene.n_frames == 1 or hurried)
 
 
-@inner
+@fast
 def has_ended(track: Record, scene: Record) -> bool:
     patience = _MAX_ACTIVE_LOST_SECONDS if track.state == State.ACTIVE else MAX_LOST_SECONDS
     return bool(track.state == State.INACTIVE or scene.time - track.last_time > max(patience, 2.5 * scene.interval))

@@ -6,15 +6,15 @@ import numpy as np
 
 from trackwright.core.arrays import Floats, Record, Records
 from trackwright.core.assignment import assign
-from trackwright.core.compiled import inner
+from trackwright.core.compiled import fast
 from trackwright.tracking.calibration import likeness, look_distance, look_worth, remember_looks
 from trackwright.tracking.features import describe_link
 from trackwright.tracking.gating import top_two
 from trackwright.tracking.geometry import toward
-from trackwright.tracking.policy import is_sure, judge_link
+from trackwright.tracking.policy import is_hopeless, is_sure, judge_link
 
 
-@inner
+@fast
 def compare_looks(
     pairs: Records, tracks: Records, sightings: Records, looks: Floats, embeddings: Floats, scene: Record
 ) -> None:
@@ -33,7 +33,7 @@ def compare_looks(
             sighting.best_look, sighting.second_look = top_two(sighting.best_look, sighting.second_look, pair.look)
 
 
-@inner
+@fast
 def link(pairs: Records, tracks: Records, sightings: Records, contests: Records, policy: Record, scene: Record) -> None:
     """Take the sure pairs, have the network judge the rest, and assign those exactly."""
     for track in tracks:
@@ -51,7 +51,7 @@ def link(pairs: Records, tracks: Records, sightings: Records, contests: Records,
         track, sighting = tracks[pair.track], sightings[pair.sighting]
         columns[place], gains[place] = pair.sighting, 0.0
         starts[pair.track + 1] += 1
-        if track.sighting < 0 and sighting.track < 0:
+        if track.sighting < 0 and sighting.track < 0 and not is_hopeless(pair, track, sighting):
             contest = contests[scene.n_contests]
             scene.n_contests += 1
             contest.previous, contest.detection = track.last_detection, scene.n_detections + sighting.index
@@ -65,12 +65,12 @@ def link(pairs: Records, tracks: Records, sightings: Records, contests: Records,
                 _join(pairs[place], tracks[pairs[place].track], sightings[pairs[place].sighting])
 
 
-@inner
+@fast
 def _join(pair: Record, track: Record, sighting: Record) -> None:
-    track.sighting, track.link_score, track.link_look, sighting.track = pair.sighting, pair.score, pair.look, pair.track
+    track.sighting, track.link_score, sighting.track = pair.sighting, pair.score, pair.track
 
 
-@inner
+@fast
 def learn_looks(tracks: Records, sightings: Records, looks: Floats, embeddings: Floats, scene: Record) -> None:
     """Learn how well appearance tells objects apart here, then blend each new look into its track's."""
     for row in range(len(tracks)):

@@ -11,6 +11,7 @@ import numpy as np
 from trackwright.core.arrays import Records
 from trackwright.core.errors import InputError
 from trackwright.io.tensors import Arrays, flatten, read_arrays, restore, write_arrays
+from trackwright.tracking.perceptron import aligned_zeros
 from trackwright.tracking.policy import POLICY
 
 BUILTIN = "builtin"
@@ -49,7 +50,7 @@ class Model:
         """The built-in tracker's weights, laid out for the compiled step."""
         if self.method != BUILTIN:
             raise InputError(f"this model is for the method '{self.method}', not for the built-in tracker")
-        policy = np.zeros(1, POLICY)
+        policy = aligned_zeros(POLICY)
         restore(policy, self.weights)
         return policy
 

@@ -3,7 +3,7 @@
 import math
 
 from trackwright.core.arrays import Floats, Record, Records
-from trackwright.core.compiled import compiled, inner
+from trackwright.core.compiled import compiled, fast
 from trackwright.tracking.geometry import Quad, blend, difference, quad, squared, store, toward
 from trackwright.tracking.state import HEIGHT, WIDTH, X, Y
 
@@ -14,14 +14,14 @@ _SLOW_COAST_SECONDS, _QUICK_COAST_SECONDS = 8.0, 1.0
 _LEAST_SPREAD = 0.02
 
 
-@inner
+@fast
 def start_filter(kalman: Record, shape: Quad) -> None:
     store(kalman.shape, shape)
     store(kalman.velocity, (0.0, 0.0, 0.0, 0.0))
     kalman.shape_variance, kalman.covariance, kalman.velocity_variance = 1.0, 0.0, _FIRST_VELOCITY_VARIANCE
 
 
-@inner
+@fast
 def extrapolate(kalman: Record, seconds: float) -> Quad:
     """Sizes change by at most half, and ever more slowly: their trends seldom last."""
     x, y, width, height = quad(kalman.shape)
@@ -34,7 +34,7 @@ def extrapolate(kalman: Record, seconds: float) -> Quad:
     )
 
 
-@inner
+@fast
 def correct(kalman: Record, shape: Quad, seconds: float, acceleration: float, noise: float) -> None:
     """Advance the filter by `seconds` and show it a detection whose variance is `noise`."""
     drift = acceleration * seconds
@@ -51,7 +51,7 @@ def correct(kalman: Record, shape: Quad, seconds: float, acceleration: float, no
     kalman.shape_variance, kalman.covariance = variance * (1 - gain), covariance * (1 - gain)
 
 
-@inner
+@fast
 def forecasts(track: Record, scene: Record) -> tuple[Quad, Quad]:
     """The slow and the quick filter's boxes now. An unseen object is trusted less and less to keep its speed."""
     seen = min(scene.time - track.last_time, scene.interval)
@@ -62,7 +62,7 @@ def forecasts(track: Record, scene: Record) -> tuple[Quad, Quad]:
     )
 
 
-@inner
+@fast
 def predict(track: Record, scene: Record) -> None:
     """Blend the filters by how well each has done, and say how far off the result may be."""
     elapsed = scene.time - track.last_time
@@ -78,11 +78,11 @@ def predict(track: Record, scene: Record) -> None:
     for axis in range(4):
         error = toward(track.error[axis], scene.error[axis], 0.4) + _LEAST_SPREAD
         speed = abs(track.slow.velocity[axis]) / track.predicted[WIDTH + axis % 2]
-        doubt = (scene.speed[axis] + speed) / 4 + (0.15 if axis < WIDTH else 0.05)
+        doubt = (scene.speed[axis] + speed) / 4 + (0.3, 0.2, 0.05, 0.05)[axis]
         track.spread[axis] = math.sqrt(error**2 + youth * scene.speed[axis] ** 2 + wander * doubt**2)
 
 
-@inner
+@fast
 def follow(track: Record, shape: Quad, scene: Record) -> None:
     """Show both filters the track's new detection."""
     elapsed = scene.time - track.last_time
@@ -100,7 +100,7 @@ def follow(track: Record, shape: Quad, scene: Record) -> None:
     store(track.last_shape, shape)
 
 
-@inner
+@fast
 def shift_track(track: Record, across: float, down: float) -> None:
     for shape in (track.slow.shape, track.quick.shape, track.last_shape, track.predicted):
         shape[X] += across
@@ -118,7 +118,7 @@ def move_camera(scenes: Records, tracks: Records, warp: Floats) -> None:
             store(shape, (across + warp[0, 2], down + warp[1, 2], width * zoom, height * zoom))
 
 
-@inner
+@fast
 def common_shift(tracks: Records, sightings: Records) -> tuple[float, float]:
     """How far the scene has moved as a whole: a robust mean of the likeliest pairs' errors, if it is clearly not 0.
 
@@ -134,7 +134,7 @@ def common_shift(tracks: Records, sightings: Records) -> tuple[float, float]:
                 continue
             shape = sightings[track.best_sighting].shape
             error_x, error_y = shape[X] - track.predicted[X], shape[Y] - track.predicted[Y]
-            trust_x, trust_y = (track.spread[X] * shape[WIDTH]) ** -2, (track.spread[Y] * shape[HEIGHT]) ** -2
+            trust_x, trust_y = 1 / (track.spread[X] * shape[WIDTH]) ** 2, 1 / (track.spread[Y] * shape[HEIGHT]) ** 2
             off_x, off_y = (error_x - across) ** 2 * trust_x, (error_y - down) ** 2 * trust_y
             weight = 1 / (1 + (off_x + off_y) / (4 if sweep else 50))
             sum_x, sum_y = sum_x + weight * trust_x * error_x, sum_y + weight * trust_y * error_y
@@ -149,6 +149,6 @@ def common_shift(tracks: Records, sightings: Records) -> tuple[float, float]:
     return _shrunk(across, (scatter_x + 1) / (n - 1) / weight_x), _shrunk(down, (scatter_y + 1) / (n - 1) / weight_y)
 
 
-@inner
+@fast
 def _shrunk(mean: float, variance: float) -> float:
     return mean * (1 - 4 * variance / mean**2) if mean**2 > 4 * variance else 0.0

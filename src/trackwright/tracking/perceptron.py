@@ -17,6 +17,7 @@ FEATURE_LIMIT = 4.0
 """Features are squashed into ±FEATURE_LIMIT, so that strange footage cannot drive a network far."""
 N_LAYERS = 3
 Values = TypeVar("Values", bound=Any)
+_CACHE_LINE = 64
 _FLOAT = ir.FloatType()
 
 
@@ -26,7 +27,16 @@ def network_dtype(n_features: int, *widths: int) -> np.dtype:
     fields: list[tuple[str, str, tuple[int, ...]]] = []
     for layer, (inputs, outputs) in enumerate(pairwise((n_features, *widths))):
         fields += [(f"weight{layer}", "f4", (inputs, outputs)), (f"bias{layer}", "f4", (outputs,))]
-    return np.dtype([*fields, ("direct", "f4", (n_features,))])
+    packed = np.dtype([*fields, ("direct", "f4", (n_features,))])
+    names, size = list(packed.names or ()), packed.itemsize + -packed.itemsize % _CACHE_LINE
+    return np.dtype({"names": names, "formats": [packed[name] for name in names], "itemsize": size})
+
+
+def aligned_zeros(dtype: np.dtype) -> np.ndarray:
+    """One record that starts on a cache line. Vectors that straddle two take twice as long to load."""
+    memory = np.zeros(dtype.itemsize + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + dtype.itemsize].view(dtype)
 
 
 def squashed(features: Values) -> Values:

@@ -6,8 +6,8 @@ A model of zeros therefore tracks by geometry alone, and a trained one stays nea
 import numpy as np
 
 from trackwright.core.arrays import Record
-from trackwright.core.compiled import inner
-from trackwright.tracking.features import AXES, LINK_FEATURES, TRACK_FEATURES, feature_record
+from trackwright.core.compiled import fast
+from trackwright.tracking.features import AXES, LINK_FEATURES, TRACK_FEATURES
 from trackwright.tracking.geometry import Quad, quad
 from trackwright.tracking.perceptron import evaluate, network_dtype
 from trackwright.tracking.rewind.features import BOX_FEATURES, JOIN_FEATURES
@@ -27,16 +27,15 @@ def _network(features: np.dtype, *widths: int) -> np.dtype:
 
 POLICY = np.dtype(
     [
-        ("link", _network(LINK_FEATURES, 64, 32, 1)),
+        ("link", _network(LINK_FEATURES, 32, 32, 1)),
         ("seen", _network(TRACK_FEATURES, 32, 32, BOX_OUTPUTS)),
         ("hidden", _network(TRACK_FEATURES, 32, 32, BOX_OUTPUTS)),
         ("join", _network(JOIN_FEATURES, 64, 64, 1)),
         ("shown", _network(BOX_FEATURES, 64, 32, BOX_OUTPUTS)),
         ("filled", _network(BOX_FEATURES, 64, 32, BOX_OUTPUTS)),
-        ("thresholds", feature_record("active_link tracked_link lost_link birth seen hidden join shown filled")),
     ]
 )
-"""Three networks for online tracking, three for rewind, and the log odds that each kind of decision needs."""
+"""Three networks for online tracking, and three for rewind."""
 
 
 def _contest(features: np.dtype) -> np.dtype:
@@ -62,48 +61,60 @@ def _verdict(features: np.dtype) -> np.dtype:
 CONTEST, VERDICT = _contest(LINK_FEATURES), _verdict(TRACK_FEATURES)
 JOIN, BOX_VERDICT = _contest(JOIN_FEATURES), _verdict(BOX_FEATURES)
 
-_SURE_SCORE, _SURE_LEAD = 6.0, 4.0
+_SURE_SCORE, _SURE_LEAD = 5.0, 3.0
+_HOPELESS = -6.0
+_ACTIVE_HANDICAP = 0.7
+"""In log odds. A wrong link to an Active track takes a box from an identity, and a missed one costs little."""
+LEAST_BIRTH, LEAST_GUESS, LEAST_SHOWN = 0.3, -0.2, 0.3
+"""The log odds needed to give an identity, to show a box that was not detected, and with hindsight one that was."""
+_LEAST_WOBBLE = 0.005
 LEAST_KEEP = -4.0
 """A lost track ends when the log odds that its object is still there fall below this."""
 
 
-@inner
+@fast
 def is_sure(track: Record, sighting: Record) -> bool:
     """Whether a track's best pair is so far ahead of its rivals that no network need look."""
     established = track.misses == 0 and track.hits >= 3 and track.best >= max(sighting.best, _SURE_SCORE)
     return bool(established and track.best - max(track.second, sighting.second) > _SURE_LEAD)
 
 
-@inner
+@fast
+def is_hopeless(pair: Record, track: Record, sighting: Record) -> bool:
+    """Whether a pair is so poor, or so far behind a rival, that no network need look."""
+    return bool(2 * pair.score - max(track.best, sighting.best) + 6 * pair.look < _HOPELESS)
+
+
+@fast
 def judge_link(policy: Record, contest: Record, geometric_score: float) -> float:
     """The log odds of a link, against leaving both sides unmatched."""
     features = contest.features
-    contest.prior = geometric_score / 2 + 2 * features.look + 2 * (features.quality.level - 0.7)
+    contest.prior = geometric_score / 2 + 2 * features.look + 2 * (features.quality.strength - 0.8)
     contest.logit = contest.prior + evaluate(policy.link, features)[0]
-    thresholds = policy.thresholds
-    if not features.believed:
-        return float(contest.logit - thresholds.active_link)
-    return float(contest.logit - (thresholds.lost_link if features.history.misses else thresholds.tracked_link))
+    return float(contest.logit if features.believed else contest.logit - _ACTIVE_HANDICAP)
 
 
-@inner
-def judge_track(policy: Record, verdict: Record) -> tuple[Quad, float]:
+@fast
+def judge_track(policy: Record, verdict: Record, scene: Record) -> tuple[Quad, float]:
     """Set the log odds of reporting a track. Returns its refined box, and the log odds of keeping it."""
     features = verdict.features
     if verdict.seen:
-        verdict.prior = 4 * (features.history.usual.level + features.quality.level) - 1.5 - features.history.novelty
+        usual, now = features.history.usual, features.quality
+        verdict.prior = 2 * (usual.level + usual.strength + now.level + now.strength) - 2 - features.history.novelty
         outputs = evaluate(policy.seen, features)
     else:
         verdict.prior = -1.0 - features.history.unseen
         outputs = evaluate(policy.hidden, features)
     verdict.logit = verdict.prior + outputs[REPORT]
-    return refine(verdict, outputs), outputs[KEEP]
+    return refine(verdict, outputs, scene), outputs[KEEP]
 
 
-@inner
-def refine(verdict: Record, outputs: tuple[float, ...]) -> Quad:
-    """Pull a box toward two other estimates of it, and nudge it."""
+@fast
+def refine(verdict: Record, outputs: tuple[float, ...], scene: Record) -> Quad:
+    """Pull a box toward two other estimates of it, and nudge it. Detections that show no noise are left alone."""
     x, y, width, height = quad(verdict.shape)
+    if verdict.seen and scene.wobble < _LEAST_WOBBLE:
+        return x, y, width, height
     return (
         x + width * _move(verdict, outputs, X),
         y + height * _move(verdict, outputs, Y),
@@ -112,7 +123,7 @@ def refine(verdict: Record, outputs: tuple[float, ...]) -> Quad:
     )
 
 
-@inner
+@fast
 def _move(verdict: Record, outputs: tuple[float, ...], axis: int) -> float:
     first = outputs[FIRST_PULL + axis] * verdict.first_offset[axis]
     second = (USUAL_PULL + outputs[SECOND_PULL + axis]) * verdict.second_offset[axis]

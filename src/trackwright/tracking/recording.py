@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -23,7 +24,9 @@ def track_recording(
 ) -> Tracks:
     engine = Engine(as_model(model).policy, fps, frame_size)
     intake = Intake(engine, fps)
-    numbered = ((seen.number, intake.take(seen.detections, seen.image, seen.time, seen.embeddings)) for seen in frames)
+    numbered = (
+        (seen.number, Frame(*intake.take(seen.detections, seen.image, seen.time, seen.embeddings))) for seen in frames
+    )
     return follow(engine, numbered, online)
 
 
@@ -31,7 +34,7 @@ def follow(engine: Engine, frames: Iterable[tuple[int, Frame]], online: bool) ->
     """Track numbered frames, as they come or with hindsight."""
     parts = list((_online if online else _rewound)(engine, iter(frames)))
     tracks = _joined(parts or [_table(np.empty((0, 8)), np.empty(0, np.int64))])
-    return tracks if online else _with_voted_classes(tracks)
+    return tracks if online else with_voted_classes(tracks)
 
 
 def _online(engine: Engine, frames: Iterator[tuple[int, Frame]]) -> Iterator[Tracks]:
@@ -73,13 +76,13 @@ def _joined(parts: list[Tracks]) -> Tracks:
     return Tracks(**columns)  # type: ignore[arg-type]
 
 
-def _with_voted_classes(tracks: Tracks) -> Tracks:
-    """Each window votes on its own, and a track may span several."""
+def with_voted_classes(tracks: Tracks) -> Tracks:
+    """Each track takes the class that most of its boxes have."""
     if len(tracks) and np.ptp(tracks.class_id):
         classes, choices = np.unique(tracks.class_id, return_inverse=True)
         ballots, votes = np.unique(tracks.id * len(classes) + choices, return_counts=True)
         winners = np.zeros(tracks.id.max() + 1, np.int64)
         for_id, for_class = np.divmod(ballots[np.argsort(votes, kind="stable")], len(classes))
         winners[for_id] = classes[for_class]
-        tracks.class_id = winners[tracks.id]
+        return replace(tracks, class_id=winners[tracks.id])
     return tracks

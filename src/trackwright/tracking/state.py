@@ -21,7 +21,7 @@ class State(IntEnum):
 
 
 X, Y, WIDTH, HEIGHT = range(4)
-SCORE_SAMPLES, SCORE_BINS = 1024, 32
+SCORE_SAMPLES, SCORE_BINS = 640, 32
 
 
 def record(**fields: object) -> np.dtype:
@@ -36,6 +36,7 @@ FILTER = record(shape=FOUR, velocity=FOUR, shape_variance="f8", covariance="f8",
 QUALITY = record(
     rank="f4",  # the fraction of this footage's scores that are no higher
     level="f4",  # the score's place between the lowest and the highest yet
+    strength="f4",  # the score as a share of the highest yet
     persistence="f4",  # how well boxes of this rank have followed on from the frame before
     outdone="f4",  # the largest IoU with a box of higher score
     enclosed="f4",  # the largest share of the box inside one of higher score
@@ -73,7 +74,6 @@ TRACK = record(
     last_detection="i8",  # counted over all the rows that the tracker was ever given
     first_time="f8",
     hits="i8",
-    streak="i8",  # frames seen in a row
     misses="i8",  # frames since it was last seen
     hit_rate="f8",
     error=FOUR,  # the running absolute error of its predictions
@@ -81,7 +81,6 @@ TRACK = record(
     usual=QUALITY,
     usual_fit="f8",
     peak_level="f8",
-    birth_crowding="f8",
     birth_excuse="f8",  # 1 for a start at the image's edge or in the first frame, 0 for one in mid-scene
     reported="i8",  # whether the last frame showed it
     # These belong to the current frame.
@@ -95,7 +94,6 @@ TRACK = record(
     best_sighting="i8",
     sighting="i8",  # the one it took, or -1
     link_score="f8",
-    link_look="f8",
     innovation=FOUR,  # that sighting less the prediction
 )
 
@@ -131,9 +129,9 @@ SCENE = record(
     speed=FOUR,
     slow_error="f8",
     quick_error="f8",
+    wobble="f8",  # how much a box's size changes from one frame to the next
     size="f8",
     aspect="f8",
-    aspect_spread="f8",
     miss_rate="f8",  # of tracks that were seen a frame ago
     return_rate="f8",  # likewise, of those found again
     scores=SCORES,

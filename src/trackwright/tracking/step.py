@@ -3,11 +3,12 @@
 import numpy as np
 
 from trackwright.core.arrays import Floats, Record, Records
-from trackwright.core.compiled import compiled, inner
+from trackwright.core.compiled import compiled, fast
 from trackwright.tracking import life
 from trackwright.tracking.calibration import advance_clock, judge_scores, remember_outcome, remember_scores
 from trackwright.tracking.features import describe_track
 from trackwright.tracking.gating import (
+    COPY_IOU,
     MOST_PAIRS_A_TRACK,
     Strips,
     compare_sightings,
@@ -19,7 +20,7 @@ from trackwright.tracking.gating import (
 from trackwright.tracking.geometry import Quad, contrast, corners, difference, quad, store
 from trackwright.tracking.linking import compare_looks, learn_looks, link
 from trackwright.tracking.motion import common_shift, forecasts, predict, shift_track
-from trackwright.tracking.policy import LEAST_KEEP, judge_track
+from trackwright.tracking.policy import LEAST_BIRTH, LEAST_GUESS, LEAST_KEEP, judge_track
 from trackwright.tracking.state import PAIR, SIGHTING, State
 
 NO_ROOM = -1
@@ -89,7 +90,7 @@ def step(
     return n_rows
 
 
-@inner
+@fast
 def _drop_ended(all_tracks: Records, looks: Floats, scene: Record) -> Records:
     for row in range(scene.n_tracks - 1, -1, -1):
         if life.has_ended(all_tracks[row], scene):
@@ -100,7 +101,7 @@ def _drop_ended(all_tracks: Records, looks: Floats, scene: Record) -> Records:
     return all_tracks[: scene.n_tracks]
 
 
-@inner
+@fast
 def _gate(tracks: Records, sightings: Records, strips: Strips, scene: Record) -> Records:
     """The pairs worth judging, found again if the whole scene turns out to have moved."""
     pairs = np.empty(len(tracks) * MOST_PAIRS_A_TRACK, PAIR)
@@ -114,13 +115,14 @@ def _gate(tracks: Records, sightings: Records, strips: Strips, scene: Record) ->
     return pairs[:n_pairs]
 
 
-@inner
+@fast
 def _start_tracks(all_tracks: Records, looks: Floats, sightings: Records, scene: Record) -> Records:
     """Every free sighting starts an Active track, unless its twin has a track or a better claim to one."""
     for place in range(len(sightings)):
         sighting = sightings[place]
+        free = sighting.track < 0 and sighting.quality.outdone <= COPY_IOU
         twin = sightings[sighting.neighbour]
-        if sighting.track < 0 and (sighting.crowding < _TWIN_IOU or (twin.track < 0 and twin.score <= sighting.score)):
+        if free and (sighting.crowding < _TWIN_IOU or (twin.track < 0 and twin.score <= sighting.score)):
             sighting.track = scene.n_tracks
             scene.n_tracks += 1
             life.start(all_tracks[sighting.track], sighting, place, scene)
@@ -129,7 +131,7 @@ def _start_tracks(all_tracks: Records, looks: Floats, sightings: Records, scene:
     return all_tracks[: scene.n_tracks]
 
 
-@inner
+@fast
 def _open_verdict(
     verdict: Record, track: Record, tracks: Records, sightings: Records, strips: Strips, scene: Record
 ) -> None:
@@ -158,12 +160,11 @@ def _open_verdict(
     describe_track(features, track, shape, to_first, to_second, scene)
 
 
-@inner
+@fast
 def _decide(verdict: Record, track: Record, policy: Record, scene: Record) -> Quad:
     """Report the track or not, give it an identity when it is first believed, or end it. Returns its box."""
-    shape, keep = judge_track(policy, verdict)
-    thresholds = policy.thresholds
-    threshold = (thresholds.seen if track.id else thresholds.birth) if verdict.seen else thresholds.hidden
+    shape, keep = judge_track(policy, verdict, scene)
+    threshold = (0.0 if track.id else LEAST_BIRTH) if verdict.seen else LEAST_GUESS
     track.reported = verdict.logit > threshold and life.is_proven(track.hits, scene)
     if track.reported and track.state == State.ACTIVE:
         scene.n_identities += 1
@@ -173,7 +174,7 @@ def _decide(verdict: Record, track: Record, policy: Record, scene: Record) -> Qu
     return shape
 
 
-@inner
+@fast
 def _write_row(row: Floats, shape: Quad, track: Record, detection_index: int) -> None:
     store(row, corners(shape))
     row[4], row[5], row[6], row[7] = track.id, track.last_score, track.class_id, detection_index

@@ -10,7 +10,7 @@ from trackwright.core.arrays import Floats
 from trackwright.core.errors import InputError
 from trackwright.core.observations import DEFAULT_FPS
 from trackwright.io.tensors import Arrays, read_arrays, under, write_arrays
-from trackwright.tracking.engine import Engine
+from trackwright.tracking.engine import Engine, Frame
 from trackwright.tracking.intake import Intake
 from trackwright.tracking.model import BUILTIN, Model, ModelLike, as_model
 from trackwright.tracking.rewind.rewinder import Rewinder
@@ -64,7 +64,7 @@ class Tracker:
         taken = self._intake.take(detections, frame, time, embeddings)
         if self._rewinder is None:
             return self._engine.advance(*taken).copy()
-        self._rewinder.frames.append(taken)
+        self._rewinder.frames.append(Frame(*taken))
         if not self._ready and self._rewinder.n_open_frames > self.lag:
             # A third of the delay is settled at once, which costs little hindsight and saves most of the work.
             self._settle(self._rewinder, self.lag // 3 + 1)

@@ -12,7 +12,7 @@ from trackwright.core.arrays import Floats, Integers
 from trackwright.core.assignment import assign
 from trackwright.core.observations import Observation
 from trackwright.core.tables import Tracks
-from trackwright.methods.common import interpolated, numbered, sizes, touching, with_voted_classes
+from trackwright.methods.common import interpolated, numbered, sizes, touching
 from trackwright.methods.mdp.agent import MOST_LOST_FRAMES, Action, Agent, Move
 from trackwright.methods.mdp.policies import (
     SAME_OBJECT_IOU,
@@ -24,6 +24,7 @@ from trackwright.methods.mdp.policies import (
 )
 from trackwright.methods.mdp.views import View, views_of
 from trackwright.tracking.model import Model
+from trackwright.tracking.recording import with_voted_classes
 from trackwright.tracking.state import State
 
 log = logging.getLogger(__name__)

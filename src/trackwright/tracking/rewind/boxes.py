@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from trackwright.core.arrays import Floats, Record, Records
-from trackwright.core.compiled import compiled, inner
+from trackwright.core.compiled import compiled, fast
 from trackwright.tracking.gating import cover, sort_sightings
 from trackwright.tracking.geometry import (
     Quad,
@@ -14,8 +14,10 @@ from trackwright.tracking.geometry import (
     corners,
     difference,
     edge_nearness,
+    pace,
     quad,
     share_in_view,
+    squared,
     store,
 )
 from trackwright.tracking.life import is_proven
@@ -98,14 +100,14 @@ def judge_spots(
             verdict.prior = 2 * features.near_belief - features.gap_before - 3 * features.extrapolated
             outputs = evaluate(policy.filled, features)
         verdict.logit = verdict.prior + outputs[REPORT]
-        store(result.box, corners(refine(verdict, outputs)))
+        store(result.box, corners(refine(verdict, outputs, scene)))
         result.logit, result.class_id, result.first = verdict.logit, chain.class_id, chain.first
         if not is_proven(chain.hits, scene):
             result.logit = -math.inf
     return boxes
 
 
-@inner
+@fast
 def _fit_all(nodes: Records, scene: Record) -> Records:
     fits = np.empty(len(nodes), _FITS)
     for place in range(len(nodes)):
@@ -120,7 +122,7 @@ def _fit_all(nodes: Records, scene: Record) -> Records:
     return fits
 
 
-@inner
+@fast
 def _estimate(verdict: Record, spot: Record, nodes: Records, fits: Records, moment: Record) -> None:
     """A spot's box, and two other estimates of it."""
     before, after = spot.before if spot.before >= 0 else spot.after, spot.after if spot.after >= 0 else spot.before
@@ -147,7 +149,7 @@ def _estimate(verdict: Record, spot: Record, nodes: Records, fits: Records, mome
         verdict.features.to_narrow[axis] = abs(narrow_offset) if axis == X else narrow_offset
 
 
-@inner
+@fast
 def _describe(
     features: Record,
     spot: Record,
@@ -161,8 +163,15 @@ def _describe(
     first, last = nodes[chain.first], nodes[chain.last]
     features.novelty, features.duration = 2 / math.sqrt(chain.hits), math.sqrt(last.time - first.time)
     features.density = chain.hits / (last.frame - first.frame + 1)
+    drift = difference(quad(fits[chain.last].wide), quad(fits[chain.first].wide))
+    features.journey = math.sqrt(abs(drift[X]) + abs(drift[Y]))
+    features.roughness = (
+        10 * math.sqrt(squared(difference(quad(fits[spot.before].wide), quad(fits[spot.before].narrow))))
+        if spot.before >= 0
+        else 0.0
+    )
     features.chain_belief, features.peak_belief = chain.belief, chain.peak_belief
-    features.chain_level, features.chain_outdone = chain.level, chain.outdone
+    features.chain_strength, features.chain_outdone = chain.strength, chain.outdone
     features.since_start, features.until_end = _soon(time - first.time), _soon(last.time - time)
 
     # A node is described with the links on either side, and a gap by its nearer end and the link across it.
@@ -187,13 +196,13 @@ def _describe(
 
     features.in_view = share_in_view(shape, scene)
     features.edge_x, features.edge_y = edge_nearness(shape, scene)
-    features.speed = math.sqrt((fit.wide_velocity[X] / shape[WIDTH]) ** 2 + (fit.wide_velocity[Y] / shape[HEIGHT]) ** 2)
+    features.speed = pace(quad(fit.wide_velocity), shape)
     features.size = contrast(shape[HEIGHT], scene.size) if scene.size else 0.0
     features.aspect = 2 * contrast(shape[WIDTH] / shape[HEIGHT], scene.aspect) if scene.size else 0.0
     features.interval, features.scene_error = 3 * math.sqrt(scene.interval), 10 * scene.quick_error
     features.scene_miss_rate = 20 * scene.miss_rate
 
 
-@inner
+@fast
 def _soon(seconds: float) -> float:
     return 1 / (1 + 4 * max(seconds, 0.0))

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from trackwright.core.arrays import Floats, Record, Records
-from trackwright.core.compiled import compiled, inner
-from trackwright.tracking.calibration import likeness, look_distance, look_worth
+from trackwright.core.compiled import compiled, fast
+from trackwright.tracking.calibration import likeness, look_distance, look_worth, turnover
 from trackwright.tracking.gating import LEAST_SCORE, MOST_PAIRS_A_TRACK, lead, offer, top_two
-from trackwright.tracking.geometry import Quad, blend, difference, overlap, quad, ratio, squared, store
+from trackwright.tracking.geometry import Quad, blend, difference, overlap, pace, quad, ratio, squared, store
 from trackwright.tracking.perceptron import evaluate
 from trackwright.tracking.policy import JOIN
 from trackwright.tracking.rewind.features import GROUP
@@ -75,7 +75,7 @@ def propose_joins(
     return joins
 
 
-@inner
+@fast
 def _open_end(
     end: Record, look: Floats, chain: Record, place: int, nodes: Records, embeddings: Floats, scene: Record
 ) -> None:
@@ -90,9 +90,9 @@ def _open_end(
     store(end.quick_velocity, quick_velocity)
     group.novelty = 2 / math.sqrt(chain.hits)
     group.duration = math.sqrt(nodes[chain.last].time - nodes[chain.first].time)
-    group.belief, group.end_belief, group.level = chain.belief, node.belief, node.quality.level
+    group.belief, group.end_belief, group.strength = chain.belief, node.belief, node.quality.strength
     group.covered, group.crowding, group.edge = node.quality.covered, node.crowding, node.edge
-    group.speed = math.hypot(slow_velocity[X] / slow[WIDTH], slow_velocity[Y] / slow[HEIGHT])
+    group.speed = pace(slow_velocity, slow)
     group.unsteadiness = 4 * math.sqrt(squared(difference(slow, quick)))
     group.sureness = 1.0
     total, onward = 0.0, place == chain.first
@@ -108,7 +108,7 @@ def _open_end(
         place = member.next if onward else member.previous
 
 
-@inner
+@fast
 def _gate(tails: Records, heads: Records, scene: Record, longest_gap: float) -> Records:
     pairs, count = np.empty(len(tails) * MOST_PAIRS_A_TRACK, PAIR), 0
     for row in range(len(tails)):
@@ -135,7 +135,7 @@ def _gate(tails: Records, heads: Records, scene: Record, longest_gap: float) -> 
     return pairs[:count]
 
 
-@inner
+@fast
 def _mismatch(tail: Record, head: Record) -> Quad:
     """How far the two miss each other, by their quick lines over a short gap and their slow lines over a long one."""
     gap = head.time - tail.time
@@ -147,15 +147,15 @@ def _mismatch(tail: Record, head: Record) -> Quad:
     return difference(end, travel(start, velocity, gap))
 
 
-@inner
+@fast
 def _spread(tail: Record, head: Record, scene: Record) -> Quad:
     gap = head.time - tail.time
     vagueness = gap / math.sqrt(1 + gap) * (1 + min(tail.group.novelty, head.group.novelty) ** 2)
-    wander = add((0.1, 0.1, 0.05, 0.05), quad(scene.speed), 0.2)
+    wander = add((0.2, 0.15, 0.05, 0.05), quad(scene.speed), 0.2)
     return add(add((0.03, 0.03, 0.04, 0.03), quad(scene.error), 1.0), wander, vagueness)
 
 
-@inner
+@fast
 def _describe(features: Record, pair: Record, tail: Record, head: Record, nodes: Records, scene: Record) -> None:
     before, after, gap = nodes[tail.node], nodes[head.node], head.time - tail.time
     features.score = pair.score / 3
@@ -200,16 +200,16 @@ def _describe(features: Record, pair: Record, tail: Record, head: Record, nodes:
     spread = _spread(tail, head, scene)
     surprise = ratio(_mismatch(tail, head), spread)
     store(features.surprise, (abs(surprise[X]), abs(surprise[Y]), abs(surprise[WIDTH]), abs(surprise[HEIGHT])))
-    features.spread = 5 * spread[X]
+    features.turnover = turnover(scene)
     features.tail, features.head = tail.group, head.group
 
 
-@inner
+@fast
 def _offset(target: Floats, a: Quad, b: Quad) -> None:
     error = difference(a, b)
     target[0], target[1] = 3 * abs(error[X]), 6 * abs(error[Y])
 
 
-@inner
+@fast
 def _turn(a: Quad, b: Quad, shape: Quad) -> float:
     return math.hypot((a[X] - b[X]) / shape[WIDTH], (a[Y] - b[Y]) / shape[HEIGHT])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from trackwright.core.arrays import Record, Records
-from trackwright.core.compiled import inner
+from trackwright.core.compiled import fast
 from trackwright.tracking.geometry import Quad, blend, quad
 from trackwright.tracking.state import FOUR, HEIGHT, QUALITY, WIDTH, X, Y, record
 
@@ -32,13 +32,15 @@ NODE = record(
     id="i8",  # its chain's identity, where that is settled and shown
 )
 
-CHAIN = record(first="i8", last="i8", hits="i8", class_id="f8", belief="f8", peak_belief="f8", level="f8", outdone="f8")
+CHAIN = record(
+    first="i8", last="i8", hits="i8", class_id="f8", belief="f8", peak_belief="f8", strength="f8", outdone="f8"
+)
 
 Line = tuple[Quad, Quad, float]
 """A shape, its velocity, and the mean belief in the nodes that they were fitted to."""
 
 
-@inner
+@fast
 def find_chains(nodes: Records) -> Records:
     """In order of their first nodes."""
     chains, count = np.empty(len(nodes), CHAIN), 0
@@ -47,12 +49,12 @@ def find_chains(nodes: Records) -> Records:
             continue
         chain, place, lead = chains[count], first, 0
         count += 1
-        chain.first, chain.hits, chain.belief, chain.peak_belief, chain.level, chain.outdone = first, 0, 0, 0, 0, 0
+        chain.first, chain.hits, chain.belief, chain.peak_belief, chain.strength, chain.outdone = first, 0, 0, 0, 0, 0
         while place >= 0:
             node = nodes[place]
             chain.last, chain.hits, chain.peak_belief = place, chain.hits + 1, max(chain.peak_belief, node.belief)
             chain.belief += (node.belief - chain.belief) / chain.hits
-            chain.level += (node.quality.level - chain.level) / chain.hits
+            chain.strength += (node.quality.strength - chain.strength) / chain.hits
             chain.outdone += (node.quality.outdone - chain.outdone) / chain.hits
             chain.class_id = chain.class_id if lead else node.class_id
             lead += 1 if node.class_id == chain.class_id else -1
@@ -60,7 +62,7 @@ def find_chains(nodes: Records) -> Records:
     return chains[:count]
 
 
-@inner
+@fast
 def fit_line(nodes: Records, place: int, seconds: float) -> Line:
     """Least squares at a node, over its chain within `seconds`. Nearer and more believable nodes weigh more."""
     origin = nodes[place]
@@ -83,12 +85,12 @@ def fit_line(nodes: Records, place: int, seconds: float) -> Line:
     return travel(mean, slope, -mean_time / total), blend((0.0, 0.0, 0.0, 0.0), slope, 1 / seconds), total / nearness
 
 
-@inner
+@fast
 def add(a: Quad, b: Quad, times: float) -> Quad:
     return a[0] + times * b[0], a[1] + times * b[1], a[2] + times * b[2], a[3] + times * b[3]
 
 
-@inner
+@fast
 def travel(shape: Quad, velocity: Quad, seconds: float) -> Quad:
     """Move a shape on. Its size changes by at most half."""
     moved = add(shape, velocity, seconds)
@@ -101,7 +103,7 @@ def travel(shape: Quad, velocity: Quad, seconds: float) -> Quad:
     )
 
 
-@inner
+@fast
 def reach(scene: Record, seconds: float, frames: float) -> float:
     """A span of `seconds` that holds at least so many frames."""
     return float(max(seconds, frames * scene.interval))

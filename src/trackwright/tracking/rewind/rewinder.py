@@ -10,8 +10,9 @@ from trackwright.core.arrays import Floats, Integers, Records
 from trackwright.core.compiled import compiled
 from trackwright.io.tensors import Arrays, flatten, restore
 from trackwright.tracking.engine import NO_EMBEDDINGS, Engine, Frame
-from trackwright.tracking.gating import count_invalid
+from trackwright.tracking.gating import are_valid
 from trackwright.tracking.life import MAX_LOST_SECONDS
+from trackwright.tracking.policy import LEAST_GUESS, LEAST_SHOWN
 from trackwright.tracking.rewind.window import SETTLED, Window
 
 _MARGIN_SECONDS, _MARGIN_FRAMES = MAX_LOST_SECONDS + 1.5, 8
@@ -51,10 +52,10 @@ class Rewinder:
         window = Window(self.frames, self.engine, self.settled)
         spots, boxes, _ = window.judge(first, end)
         rows, frames, self.n_identities = _show(
-            spots, boxes, window.nodes, window.detections, window.moments, self.engine.policy, self.n_identities
+            spots, boxes, window.nodes, window.detections, window.moments, self.n_identities
         )
         starts = window.moments["first_node"]
-        self.n_dropped += count_invalid(window.detections[starts[first] : starts[end]])
+        self.n_dropped += int((~are_valid(window.detections[starts[first] : starts[end]])).sum())
 
         kept = self._margin_before(end)
         nodes = window.nodes[starts[kept] : starts[end]]
@@ -104,24 +105,17 @@ class Rewinder:
 
 @compiled
 def _show(
-    spots: Records,
-    boxes: Records,
-    nodes: Records,
-    detections: Floats,
-    moments: Records,
-    policies: Records,
-    last_id: int,
+    spots: Records, boxes: Records, nodes: Records, detections: Floats, moments: Records, last_id: int
 ) -> tuple[Floats, Integers, int]:
     """The rows worth showing, their frames, and the last identity given. A chain gets one when it is first shown."""
     rows, frames, count = np.empty((len(spots), 9)), np.empty(len(spots), np.int64), 0
-    thresholds = policies[0].thresholds
     confidences = np.ones(len(nodes))  # By chain: in all the links since its last detection that was shown.
     for place in range(len(spots)):
         spot, box = spots[place], boxes[place]
         seen, first = spot.before == spot.after, nodes[box.first]
         if seen:
             confidences[box.first] *= nodes[spot.before].confidence
-        if box.logit > (thresholds.shown if seen else thresholds.filled):
+        if box.logit > (LEAST_SHOWN if seen else LEAST_GUESS):
             if first.id == 0:
                 last_id += 1
                 first.id, confidences[box.first] = last_id, np.nan

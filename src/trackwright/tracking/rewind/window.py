@@ -1,5 +1,6 @@
 """One window of frames, rewound."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,22 +9,30 @@ from trackwright.core.arrays import Floats, Integers, Records
 from trackwright.core.assignment import assign
 from trackwright.core.compiled import compiled
 from trackwright.tracking.engine import NO_EMBEDDINGS, Engine, Frame
+from trackwright.tracking.inputs import with_class
 from trackwright.tracking.life import MAX_LOST_SECONDS
 from trackwright.tracking.policy import BOX_VERDICT
 from trackwright.tracking.rewind.boxes import MOMENT, find_spots, judge_spots
+from trackwright.tracking.rewind.cuts import reopen, untangle
 from trackwright.tracking.rewind.joins import propose_joins
 from trackwright.tracking.rewind.nodes import NODE
 from trackwright.tracking.state import record
 from trackwright.tracking.sweep import Sweep, link_probabilities, reverse, sweep
 
-_AGREED = 0.8
+_AGREED = 0.6
 """Tracklets are cut wherever either sweep was less sure than this."""
-_ROUNDS = ((0.5, 0.9), (MAX_LOST_SECONDS, 0.75), (MAX_LOST_SECONDS, 0.5), (MAX_LOST_SECONDS, 0.0))
-"""The longest gap and the least probability of each round's joins. Easy joins go first and inform the rest."""
+_ROUNDS: tuple[tuple[tuple[Callable[[Records, int], None], ...], float, float], ...] = (
+    ((), 0.5, 0.8),
+    ((untangle,), MAX_LOST_SECONDS, 0.5),
+    ((untangle,), MAX_LOST_SECONDS, 0.0),
+    ((untangle, reopen), MAX_LOST_SECONDS, 0.0),
+)
+"""Each round's cuts, its longest gap, and the least probability of its joins. Easy joins inform the rest."""
 _UNUSED_LOGIT = -6.0
 
 SETTLED = record(previous="i8", confidence="f8", id="i8")
 """What an earlier window decided about a detection."""
+_NOTHING_SETTLED = np.zeros(0, SETTLED)
 
 
 class Round(NamedTuple):
@@ -40,7 +49,7 @@ class Window:
     The engine keeps what it has learned about the footage from one sweep to the next.
     """
 
-    def __init__(self, frames: list[Frame], engine: Engine, settled: Records = np.zeros(0, SETTLED)) -> None:  # noqa: B008
+    def __init__(self, frames: list[Frame], engine: Engine, settled: Records = _NOTHING_SETTLED) -> None:
         self.engine = engine
         self.detections = np.concatenate([with_class(frame.detections) for frame in frames])
         counts = np.array([len(frame.detections) for frame in frames])
@@ -57,18 +66,19 @@ class Window:
         forward = sweep(engine, frames)
         self._note(forward, "forward", np.arange(len(self.nodes)))
         self._steady(frames, forward.shifts)
-        _start_chains(self.nodes, settled, _AGREED)
+        _start_chains(self.nodes, settled)
         embeddings = _stacked_embeddings(frames, engine.looks.shape[1])
-        self.rounds = [self._join(embeddings, len(settled), *limits) for limits in _ROUNDS]
+        self.rounds = []
+        for cuts, longest_gap, least_probability in _ROUNDS:
+            for cut in cuts:
+                cut(self.nodes, len(settled))
+            self.rounds.append(self._join(embeddings, len(settled), longest_gap, least_probability))
 
     def _note(self, done: Sweep, direction: str, rows: Integers) -> None:
         """`rows` are the nodes in the order in which the sweep met them."""
         contests, previous = done.contests, done.previous(len(rows))
-        contest_rows = np.cumsum(
-            np.diff(contests["previous"], prepend=-1)
-            | np.diff(self.nodes["frame"][rows[contests["detection"]]], prepend=-1)
-            != 0
-        )
+        track_and_frame = contests["previous"] * len(self.moments) + self.nodes["frame"][rows[contests["detection"]]]
+        contest_rows = np.cumsum(np.diff(track_and_frame, prepend=-1) != 0)
         probabilities = link_probabilities(contests["logit"], contest_rows, contests["detection"])
         sureness, taken = 1.0 * (previous >= 0), previous[contests["detection"]] == contests["previous"]
         sureness[contests["detection"][taken]] = probabilities[taken]
@@ -98,7 +108,7 @@ class Window:
         tails, heads = joins["previous"].copy(), joins["detection"].copy()
         weighed = Round(joins, link_probabilities(joins["logit"], tails, heads), nodes["previous"].copy())
         starts = np.append(np.flatnonzero(np.diff(tails, prepend=-1)), len(tails))
-        cells = assign(starts, heads, joins["logit"] - np.float64(engine.policy["thresholds"]["join"][0]), len(nodes))
+        cells = assign(starts, heads, joins["logit"].astype(np.float64), len(nodes))
         cells = cells[cells >= 0]
         cells = cells[weighed.probabilities[cells] >= least_probability]
         nodes["previous"][heads[cells]], nodes["next"][tails[cells]] = tails[cells], heads[cells]
@@ -113,10 +123,6 @@ class Window:
         engine = self.engine
         boxes = judge_spots(spots, self.nodes, self.detections, self.moments, engine.scene, engine.policy, verdicts)
         return spots, boxes, verdicts
-
-
-def with_class(detections: Floats) -> Floats:
-    return detections if detections.shape[1] == 6 else np.column_stack([detections, np.zeros(len(detections))])
 
 
 def _stacked_embeddings(frames: list[Frame], length: int) -> Floats:
@@ -148,7 +154,7 @@ def _note_verdicts(nodes: Records, opinions: Records, verdicts: Records, rows: I
 
 
 @compiled
-def _start_chains(nodes: Records, settled: Records, agreed: float) -> None:
+def _start_chains(nodes: Records, settled: Records) -> None:
     """Keep the settled links, and those between neighbouring frames of which both sweeps are sure."""
     for place in range(len(nodes)):
         node = nodes[place]
@@ -166,7 +172,7 @@ def _start_chains(nodes: Records, settled: Records, agreed: float) -> None:
                 before.backward.other == place
                 and before.frame + 1 == node.frame
                 and before.next < 0
-                and sureness > agreed
+                and sureness > _AGREED
             ):
                 node.previous, node.confidence = node.forward.other, 1 - (1.001 - sureness) / 2
         if node.previous >= 0:
