@@ -25,8 +25,8 @@ def demo(
     log.info("Tracking %d people across a generated plaza for %g s, with a simulated detector.", people, seconds)
     scores = run_demo(output, scene)
 
-    folder, online, truth, video = (
-        shlex.quote(str(output / name)) for name in ("", "online.txt", "gt/gt.txt", "truth.mp4")
+    folder, online, truth, video, model = (
+        shlex.quote(str(output / name)) for name in ("", "online.txt", "gt/gt.txt", "truth.mp4", "model.safetensors")
     )
     print(
         format_scores(scores),
@@ -37,5 +37,7 @@ def demo(
         f"  trackwright track {folder} --online -o {online}",
         f"  trackwright evaluate {folder} {online}",
         f"  trackwright render {folder} {truth} -o {video}",
+        f"  trackwright train {folder} -o {model}",
+        f"  trackwright review {folder}",
         sep="\n",
     )

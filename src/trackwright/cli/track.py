@@ -26,10 +26,6 @@ DetectorName = Annotated[
         help="A transformers detector, by name or folder. A source without boxes gets facebook/detr-resnet-50.",
     ),
 ]
-ClassNames = Annotated[
-    list[str] | None,
-    typer.Option(metavar="NAME...", help="Classes by name or number, or 'all'. A detector's default is people."),
-]
 
 
 def track(
@@ -47,7 +43,10 @@ def track(
     model: Annotated[Path | None, typer.Option(metavar="FILE", help="A trained model.")] = None,
     method: Annotated[str | None, typer.Option(metavar="NAME", help="A tracker other than the built-in one.")] = None,
     detector: DetectorName = None,
-    classes: ClassNames = None,
+    classes: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME...", help="Classes by name or number, or 'all'. A detector's default is people."),
+    ] = None,
     fps: Fps = None,
     render: Annotated[
         Path | None, typer.Option(metavar="VIDEO", help="Also draw the tracks into this MP4, or folder for NAME.mp4.")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from trackwright.cli.track import ClassNames, DetectorName
+from trackwright.cli.track import DetectorName
 from trackwright.core.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,9 @@ def train(
     ] = False,
     rounds: Annotated[int | None, typer.Option(metavar="N", min=1, help="Of event-aware training.")] = None,
     detector: DetectorName = None,
-    classes: ClassNames = None,
+    classes: Annotated[
+        list[str] | None, typer.Option(metavar="NAME,...", help="As for `track`, with commas between them.")
+    ] = None,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="The same seed and data give the same model.")] = 0,
     jobs: Annotated[int, typer.Option(metavar="N", min=1, help="How many processes roll the tracker out.")] = 1,
 ) -> None:

@@ -28,7 +28,7 @@ def assign(starts: Integers, columns: Integers, gains: Floats, n_columns: int) -
     component, so the time is linear in the number of components.
     """
     chosen = np.empty(len(starts) - 1, np.int64)
-    state = np.empty(n_columns, _COLUMN)
+    state: Records = np.empty(n_columns, _COLUMN)
     reached = np.empty(n_columns, np.int64)
     for column in state:
         column.price, column.owner, column.search = 0.0, -1, -1

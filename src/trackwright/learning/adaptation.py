@@ -108,8 +108,8 @@ def _logistic_change(
         curvature = chances * (1 - chances) + 0.15 * np.abs(truth - chances, dtype=np.float32)
         gradient = design.T @ (truth - chances).astype(np.float32) - stiffness * change
         change += np.linalg.solve(design.T @ (design * curvature[:, None]) + ridge, gradient)
-    change = back @ change
-    return change[:-1], float(change[-1])
+    restored = back @ change
+    return restored[:-1], float(restored[-1])
 
 
 def _replace_boxes(

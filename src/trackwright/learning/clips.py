@@ -12,6 +12,7 @@ from trackwright.learning.events import Ledger
 from trackwright.learning.recording import Recording
 from trackwright.synthetic.detector import SimulatedDetector, drifting_noise, occlusion, simulate_detections
 from trackwright.synthetic.scene import SceneSettings, generate_scene
+from trackwright.tracking.calibration import LARGEST_LOGIT
 from trackwright.tracking.inputs import as_embeddings
 
 Item = TypeVar("Item")
@@ -113,20 +114,18 @@ def _varied(clip: Recording, rng: np.random.Generator) -> Recording:
 
 
 def _warped(scores: Floats, rng: np.random.Generator) -> Floats:
-    chances = 1 / (1 + np.exp(-scores)) if scores.min() < 0 < scores.max() < 25 else scores
+    """The same order on another detector's scale: none, overconfident, unbounded or bent."""
+    chances = 1 / (1 + np.exp(-scores)) if scores.min() < 0 < scores.max() < LARGEST_LOGIT else scores
     levels = (chances - chances.min()) / max(np.ptp(chances), 1e-12)
-    choice = rng.random()
+    logits, choice = np.log((levels + 0.003) / (1.003 - levels)), rng.random()
     if choice < 0.03:
-        return np.ones_like(scores)
-    if choice < 0.13:  # An overconfident detector.
-        return 1 - rng.uniform(0.05, 0.6) * (1 - levels) ** rng.uniform(1, 3)
-    if choice < 0.35:
-        logits = np.log((levels + 0.003) / (1.003 - levels))
-        return (
-            logits - logits.min()
-            if choice < 0.17
-            else 1 / (1 + np.exp(-logits * np.exp(rng.normal(0, 0.4)) - rng.normal(0, 1.5)))
-        )
+        scores = np.ones_like(scores)
+    elif choice < 0.13:
+        scores = 1 - rng.uniform(0.05, 0.6) * (1 - levels) ** rng.uniform(1, 3)
+    elif choice < 0.17:
+        scores = logits - logits.min()
+    elif choice < 0.35:
+        scores = 1 / (1 + np.exp(-logits * np.exp(rng.normal(0, 0.4)) - rng.normal(0, 1.5)))
     return scores
 
 

@@ -164,7 +164,9 @@ def worth_of_showing(iou: Values, alignment: Values) -> Values:
 
     It counts at about the share `iou` of the thresholds, and then only as far as its track is aligned with its object.
     """
-    worth: Values = ((1.1 * iou).clip(max=1) * (0.3 + 4.0 * alignment).clip(max=1)).clip(min=1e-3)
+    fit: Values = (iou * 1.1).clip(max=1)
+    use: Values = (alignment * 4 + 0.3).clip(max=1)
+    worth: Values = (fit * use).clip(min=1e-3)
     return worth
 
 

@@ -24,7 +24,8 @@ class Network(nn.Module):
         self.mean, self.scale = sample.mean(0), 1 / (sample.std(0) + 0.1)
         self.direct = torch.tensor(stored["direct"][0])
         shapes = [stored[f"weight{layer}"].shape[1:] for layer in range(N_LAYERS)]
-        self.layers = nn.ModuleList(nn.Linear(*shape) for shape in shapes)
+        self.layers = [nn.Linear(*shape) for shape in shapes]
+        self.registered = nn.ModuleList(self.layers)
         for index, layer in enumerate(self.layers):
             if stored["weight0"].any() or index == N_LAYERS - 1:
                 layer.weight.data = torch.tensor(stored[f"weight{index}"][0].T.copy())

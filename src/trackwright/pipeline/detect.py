@@ -12,10 +12,12 @@ from trackwright.core.arrays import Floats, Image
 from trackwright.core.boxes import paired_iou
 from trackwright.core.errors import InputError
 from trackwright.core.observations import Observation
+from trackwright.core.tables import Detections
+from trackwright.io.progress import progress
 from trackwright.io.sources import Source
 from trackwright.pipeline.detection_cache import DetectionCache
 from trackwright.tracking.inputs import as_detections
-from trackwright.vision.detector import TransformersDetector, digest, min_score
+from trackwright.vision.detector import DEFAULT_DETECTOR, TransformersDetector, digest, min_score
 
 Detector: TypeAlias = str | PathLike[str] | Callable[[Image], Any]
 """A transformers model's name or folder, or a function from a BGR image to what `Tracker.update` takes."""
@@ -36,6 +38,16 @@ def detect(source: Source, detector: Detector, classes: Classes = None) -> tuple
     names = dict(getattr(detector, "class_names", {}))
     wanted = class_numbers(classes, names)
     return _observe(source, lambda number, image: _of_classes(_as_rows(detector(image.copy())), wanted)), names
+
+
+def detect_all(source: Source, detector: Detector | None, classes: Classes = None) -> Detections:
+    """Every frame's boxes as one table. Without a detector, the default one is used."""
+    frames, names = detect(source, detector or DEFAULT_DETECTOR, classes)
+    found = {frame.number: frame.detections for frame in progress(frames, f"Detecting in {source.name}", source.length)}
+    rows, numbers = np.concatenate(list(found.values())), np.repeat(list(found), list(map(len, found.values())))
+    return Detections(
+        frame=numbers, box=rows[:, :4], score=rows[:, 4], class_id=rows[:, 5].astype(int), class_names=names
+    )
 
 
 def class_numbers(classes: Classes, names: dict[int, str]) -> list[int] | None:

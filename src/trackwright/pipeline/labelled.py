@@ -8,11 +8,9 @@ import numpy as np
 from trackwright.core.errors import InputError
 from trackwright.core.tables import Detections
 from trackwright.io.formats import read_detections, read_truth
-from trackwright.io.progress import progress
 from trackwright.io.sources import Source, find_sources
 from trackwright.learning.recording import Recording
-from trackwright.pipeline.detect import Classes, Detector, class_numbers, detect
-from trackwright.vision.detector import DEFAULT_DETECTOR
+from trackwright.pipeline.detect import Classes, Detector, class_numbers, detect_all
 
 Data = str | PathLike[str] | Recording
 
@@ -45,9 +43,4 @@ def _detections(source: Source, detector: Detector | None, classes: Classes) -> 
         table = read_detections(source.detections, **source.format_options)
         wanted = class_numbers(classes, table.class_names)
         return table if wanted is None else table[np.isin(table.class_id, wanted)]
-    if not source.pixels and detector is None:
-        return None
-    frames, _ = detect(source, detector or DEFAULT_DETECTOR, classes)
-    found = {seen.number: seen.detections for seen in progress(frames, f"Detecting in {source.name}", source.length)}
-    rows, numbers = np.concatenate(list(found.values())), np.repeat(list(found), [len(rows) for rows in found.values()])
-    return Detections(frame=numbers, box=rows[:, :4], score=rows[:, 4], class_id=rows[:, 5].astype(np.int64))
+    return detect_all(source, detector, classes) if source.pixels or detector else None

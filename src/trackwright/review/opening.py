@@ -98,7 +98,7 @@ def create_project(
 def _tables(
     source: Source, tracks: Path | None, detections: Path | None, settings: "Settings"
 ) -> tuple[Tracks, Detections | None]:
-    from trackwright.pipeline.detect import class_numbers
+    from trackwright.pipeline.detect import class_numbers, detect_all
     from trackwright.pipeline.track import track_source
 
     options = source.format_options
@@ -110,7 +110,7 @@ def _tables(
     elif table is not None and not settings.detector:
         return table, None
     else:
-        found = _detected(source, settings)
+        found = detect_all(source, settings.detector, settings.classes)
     if table is None and isinstance(found, Tracks):
         return found, None
     if (wanted := class_numbers(settings.classes, found.class_names)) is not None:
@@ -118,19 +118,6 @@ def _tables(
     if table is None:
         table = track_source(source, type(settings)(method=settings.method, model=settings.model), found)
     return table, found
-
-
-def _detected(source: Source, settings: "Settings") -> Detections:
-    from trackwright.io.progress import progress
-    from trackwright.pipeline.detect import detect
-    from trackwright.vision.detector import DEFAULT_DETECTOR
-
-    frames, names = detect(source, settings.detector or DEFAULT_DETECTOR, settings.classes)
-    found = {frame.number: frame.detections for frame in progress(frames, f"Detecting in {source.name}", source.length)}
-    rows, numbers = np.concatenate(list(found.values())), np.repeat(list(found), list(map(len, found.values())))
-    return Detections(
-        frame=numbers, box=rows[:, :4], score=rows[:, 4], class_id=rows[:, 5].astype(int), class_names=names
-    )
 
 
 def _default_path(source: Source, origin: dict[str, str]) -> Path:

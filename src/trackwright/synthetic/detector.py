@@ -1,12 +1,14 @@
 """A simulated detector: it misses, jitters, merges, duplicates and invents boxes, and scores them."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from trackwright.core.arrays import Floats, Integers, Mask
 from trackwright.core.boxes import overlaps, paired_iou
 from trackwright.core.tables import Detections, Tracks
+from trackwright.synthetic.settings import log_uniform
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,7 @@ class SimulatedDetector:
 
     @classmethod
     def random(cls, rng: np.random.Generator) -> "SimulatedDetector":
-        def between(low: float, high: float) -> float:
-            return float(np.exp(rng.uniform(np.log(low), np.log(high))))
-
+        between = partial(log_uniform, rng)
         spotless = rng.random() < 0.12
         leniency = 0.0 if spotless or rng.random() < 0.5 else rng.uniform(0.5, 3)
         return cls(

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 
-def _scale(rng: np.random.Generator, low: float, high: float, chance: float = 1.0) -> float:
+def log_uniform(rng: np.random.Generator, low: float, high: float, chance: float = 1.0) -> float:
     """A log-uniform draw with probability `chance`, and otherwise 0."""
     return float(np.exp(rng.uniform(np.log(low), np.log(high)))) if rng.random() < chance else 0.0
 
@@ -48,20 +48,20 @@ class Motion:
         """A `vigour` of 0 is walking or driving, and 1 is sport, dance or darting animals."""
         lively = 10 ** (vigour - 1)
         return cls(
-            speed=_scale(rng, 0.4, 2.5 + 2 * vigour),
+            speed=log_uniform(rng, 0.4, 2.5 + 2 * vigour),
             speed_spread=rng.uniform(0.05, 0.5),
             burst=lively * rng.uniform(0.3, 1.4),
-            turn=lively * _scale(rng, 0.7, 4),
-            tempo_seconds=_scale(rng, 0.25, 1.2) / lively**0.8,
-            response_seconds=_scale(rng, 0.08, 0.5) / lively**0.5,
-            standing_share=_scale(rng, 0.05, 0.6, chance=0.6),
-            lane_share=min(1.0, _scale(rng, 0.5, 2, chance=0.7 * (1 - vigour))),
-            group_size=1 + _scale(rng, 0.2, 20, chance=0.7),
-            avoidance=_scale(rng, 0.3, 1.5, chance=0.8),
+            turn=lively * log_uniform(rng, 0.7, 4),
+            tempo_seconds=log_uniform(rng, 0.25, 1.2) / lively**0.8,
+            response_seconds=log_uniform(rng, 0.08, 0.5) / lively**0.5,
+            standing_share=log_uniform(rng, 0.05, 0.6, chance=0.6),
+            lane_share=min(1.0, log_uniform(rng, 0.5, 2, chance=0.7 * (1 - vigour))),
+            group_size=1 + log_uniform(rng, 0.2, 20, chance=0.7),
+            avoidance=log_uniform(rng, 0.3, 1.5, chance=0.8),
             confined=bool(rng.random() < 0.8 * vigour),
-            sway=lively * _scale(rng, 0.03, 0.35),
-            deformation=lively * _scale(rng, 0.06, 0.4),
-            beat_seconds=_scale(rng, 0.15, 0.8),
+            sway=lively * log_uniform(rng, 0.03, 0.35),
+            deformation=lively * log_uniform(rng, 0.06, 0.4),
+            beat_seconds=log_uniform(rng, 0.15, 0.8),
         )
 
 
@@ -98,11 +98,11 @@ class View:
             tilt_degrees=rng.uniform(*[(0, 8), (8, 45), (45, 90)][rng.choice(3, p=[0.45, 0.35, 0.2])]),
             field_degrees=rng.uniform(25, 85),
             width=width,
-            pan=_scale(rng, 0.02, 0.3, chance=0.7 * moving),
-            zoom=_scale(rng, 0.03, 0.3, chance=0.3 * moving),
-            pan_seconds=_scale(rng, 1, 5),
-            shake=_scale(rng, 0.0005, 0.01, chance=0.6 * moving),
-            speed=speed * _scale(rng, 0.4, 2, chance=0.45 * moving),
+            pan=log_uniform(rng, 0.02, 0.3, chance=0.7 * moving),
+            zoom=log_uniform(rng, 0.03, 0.3, chance=0.3 * moving),
+            pan_seconds=log_uniform(rng, 1, 5),
+            shake=log_uniform(rng, 0.0005, 0.01, chance=0.6 * moving),
+            speed=speed * log_uniform(rng, 0.4, 2, chance=0.45 * moving),
         )
 
 
@@ -139,16 +139,16 @@ class SceneSettings:
         motion = Motion.random(rng, vigour)
         if kind == 1:
             motion = replace(motion, speed=motion.speed * 5, avoidance=1.0)
-        objects = round(_scale(rng, 2, 60))
-        across = float(np.clip((objects * length * width) ** 0.5 * _scale(rng, 2.5, 9), 2.5 * height, 35 * height))
+        objects = round(log_uniform(rng, 2, 60))
+        across = float(np.clip((objects * length * width) ** 0.5 * log_uniform(rng, 2.5, 9), 2.5 * height, 35 * height))
         return cls(
             seconds=20.0,
             fps=float(rng.choice([10, 15, 20, 25, 30, 30])),
             frame_size=[(1920, 1080), (1280, 720), (640, 480), (1242, 375), (720, 1280)][rng.integers(5)],
             objects=objects,
             size=(length, width, height),
-            size_spread=_scale(rng, 0.04, 0.3),
-            occluders=round(_scale(rng, 1, 6, chance=0.5)),
+            size_spread=log_uniform(rng, 0.04, 0.3),
+            occluders=round(log_uniform(rng, 1, 6, chance=0.5)),
             clip_boxes=bool(rng.random() < 0.6),
             motion=motion,
             view=View.random(rng, across, 0 if motion.confined else motion.speed),

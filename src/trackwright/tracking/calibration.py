@@ -11,7 +11,7 @@ from trackwright.tracking.state import HEIGHT, SCENE, SCORE_BINS, SCORE_SAMPLES,
 
 _MOST_SAMPLES_A_FRAME = 64
 _USUAL_PERSISTENCE = 0.7
-_LARGEST_LOGIT = 25
+LARGEST_LOGIT = 25
 _MEMORY_LINKS = 600
 
 
@@ -62,7 +62,7 @@ def judge_scores(scene: Record, sightings: Records) -> None:
 @fast
 def _as_chance(score: float, scores: Record) -> float:
     """Scores on both sides of zero are taken for logits, unless they are too large for that."""
-    return 1 / (1 + math.exp(-score)) if scores.low < 0 < scores.high < _LARGEST_LOGIT else score
+    return 1 / (1 + math.exp(-score)) if scores.low < 0 < scores.high < LARGEST_LOGIT else score
 
 
 @fast

@@ -18,7 +18,7 @@ _MIDDLE = 0.6
 
 def describe(image: Image, boxes: Floats) -> Floats:
     """One unit vector for each of the (N, 4 or more) boxes; zeros where a box is outside the image."""
-    return _histograms(np.require(image, requirements="CW"), boxes, _palette())
+    return _histograms(np.require(image, requirements=["C", "W"]), boxes, _palette())
 
 
 @cache

@@ -28,7 +28,7 @@ def link_odds(
 ) -> LinkOdds:
     """Rewind a table of boxes in order of frame, whatever identities it may have."""
     rewinder = Rewinder(Engine(as_model(model).policy, fps, frame_size))
-    parts = [LinkOdds(*(np.empty(0, kind) for kind in (int, int, float, bool, bool, bool)))]  # type: ignore[arg-type]
+    parts = [LinkOdds(*(np.empty(0, kind) for kind in (int, int, float, bool, bool, bool)))]
     done = 0
     for settlement in rewinder.rewind(Frame(seen.detections, seen.time) for seen in observations(detections, fps)):
         parts.append(_odds(settlement, done - settlement.nodes.start))
