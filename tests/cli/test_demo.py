@@ -14,7 +14,8 @@ def test_the_demo_prints_good_scores_and_next_steps_that_work(tmp_path, monkeypa
     assert result.exit_code == 0
     header, figures = (line.split() for line in result.stdout.splitlines()[:2])
     assert float(figures[header.index("HOTA")]) > 55
-    commands = re.findall(r"^  trackwright (.*)", result.stdout, re.MULTILINE)
-    assert len(commands) >= 3
+    *commands, serving = re.findall(r"^  trackwright (.*)", result.stdout, re.MULTILINE)
+    assert len(commands) >= 4
+    assert shlex.split(serving) == ["review", str(tmp_path / "my demo")]
     for command in commands:
         assert CliRunner().invoke(app, shlex.split(command), catch_exceptions=False).exit_code == 0
