@@ -25,7 +25,7 @@ _ROUNDS = (False, False, True, True)
 """Whether each round is one of rewind."""
 _LEAST_CLIPS, _MOST_CLIPS = 6, 16
 _MOST_SAMPLES = 20_000
-_LINK_STIFFNESS, _REPORT_STIFFNESS, _BOX_STIFFNESS = 100.0, 30.0, 300.0
+_LINK_STIFFNESS, _REPORT_STIFFNESS, _BOX_STIFFNESS = 1000.0, 150.0, 1500.0
 """How many samples' worth of evidence the old weights count for."""
 
 
