@@ -51,9 +51,17 @@ def test_the_class_column_brings_mot17s_rules(score):
     assert score(truth, result, protocol="MOT15").combined["CLR_FP"] == 1
 
 
-def test_other_classes_are_not_ignored_silently(score, caplog):
-    score(f"1,1,{BOX},1,1,1\n1,2,{ELSEWHERE},1,3,1\n")
-    assert "MOT15 scores every class" in caplog.text
+@pytest.mark.parametrize("other", [2, 3, 13])
+def test_ground_truth_with_its_own_classes_counts_in_full(score, caplog, other):
+    truth = f"1,1,{BOX},1,1,1\n1,2,{ELSEWHERE},1,{other},1\n"
+    assert score(truth, f"1,1,{BOX}\n").combined["CLR_FN"] == 1
+    assert "2 classes, scored as one" in caplog.text
+    assert score(truth, f"1,1,{BOX}\n", protocol="MOT17").combined["CLR_FN"] == 0
+
+
+def test_own_classes_do_not_get_motchallenges_names(tmp_path):
+    (tmp_path / "gt.txt").write_text(f"1,1,{BOX},1,1,1\n1,2,{ELSEWHERE},1,2,1\n")
+    assert tw.read_truth(tmp_path / "gt.txt").class_names == {}
 
 
 def test_results_numbered_from_zero_are_refused_with_the_cause(score):

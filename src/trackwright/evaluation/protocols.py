@@ -8,7 +8,7 @@ from trackwright.core.arrays import Mask
 from trackwright.core.errors import InputError
 from trackwright.core.tables import Detections, Tracks
 from trackwright.evaluation.matching import Overlaps
-from trackwright.io.formats.mot import PEDESTRIAN, has_mot_classes
+from trackwright.io.formats.mot import PEDESTRIAN, counts_only_pedestrians, has_mot_classes
 
 
 class Protocol(NamedTuple):
@@ -45,9 +45,12 @@ PROTOCOLS = {
 
 
 def choose_protocol(truth: Tracks, name: str | None = None) -> Protocol:
-    """The one named, or else MOT17 for ground truth with MOTChallenge's classes and MOT15 for any other."""
+    """The one named, or else MOT17 for ground truth with MOTChallenge's classes and MOT15 for any other.
+
+    The default never drops a row that the file says to count.
+    """
     if name is None:
-        name = "MOT17" if has_mot_classes(truth) else "MOT15"
+        name = "MOT17" if has_mot_classes(truth) and counts_only_pedestrians(truth.class_id, truth.score) else "MOT15"
     if name.upper() not in PROTOCOLS:
         raise InputError(f"There is no protocol {name!r}. The protocols are {', '.join(PROTOCOLS)}.")
     return PROTOCOLS[name.upper()]

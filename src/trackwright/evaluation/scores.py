@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from trackwright.core.errors import InputError
 from trackwright.evaluation import clear, hota, identity
 from trackwright.evaluation.comparison import Comparison, Counts
@@ -58,9 +60,9 @@ def evaluate(truth: Input, tracks: Input, protocol: str | None = None) -> Scores
         marked = int((true.score == 0).sum())
         other_class = len(true) - marked - len(comparison.truth)
         applied[name] = Applied(rules.name, marked, other_class, len(found) - len(comparison.tracks))
-        if other_class and protocol is None:
-            message = "%s: %d rows of ground truth are not class 1 and are ignored. Protocol MOT15 scores every class."
-            log.warning(message, name, other_class)
+        if protocol is None and len(classes := np.unique(true.class_id[true.score != 0])) > 1:
+            message = "%s: the ground truth has %d classes, scored as one. Protocol MOT17 scores class 1 alone."
+            log.warning(message, name, len(classes))
     if not any(sequence["GT_Dets"] for sequence in counts.values()):
         raise InputError(f"There is no ground truth to score against: {_why_empty(list(applied.values()))}.")
     total: Counts = {key: sum(sequence[key] for sequence in counts.values()) for key in next(iter(counts.values()))}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from trackwright.core.arrays import Integers
+from trackwright.core.arrays import Floats, Integers
 from trackwright.core.errors import InputError
 from trackwright.core.tables import Detections, Tracks
 from trackwright.io.formats.columns import floats
@@ -35,6 +35,11 @@ def has_mot_classes(table: Detections) -> bool:
     return bool(table.class_names) and table.class_names.items() <= CLASSES.items()
 
 
+def counts_only_pedestrians(classes: Integers, scores: Floats) -> bool:
+    """MOTChallenge marks every row of another class as one to ignore."""
+    return bool((classes[scores != 0] == PEDESTRIAN).all())
+
+
 def parse(text: Delimited, options: Options) -> Rows:
     width = len(text.first) or 6
     if width < 6:
@@ -62,9 +67,8 @@ def class_names(rows: Rows, options: Options) -> dict[int, str]:
     classes = rows.columns["class_id"]
     score = rows.columns.get("score", np.ones(len(classes)))
     is_truth = options.truth or ((score == 0) | (score == 1)).all()
-    counted = classes[score != 0]
     in_range = classes.min() >= PEDESTRIAN and classes.max() <= max(CLASSES)
-    return dict(CLASSES) if is_truth and in_range and (not len(counted) or counted.min() == PEDESTRIAN) else {}
+    return dict(CLASSES) if is_truth and in_range and counts_only_pedestrians(classes, score) else {}
 
 
 def write(table: Detections, path: Path, options: Options) -> None:
