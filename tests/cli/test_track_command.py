@@ -49,6 +49,12 @@ def test_a_video_and_its_detections_give_tracks_and_a_rendering(run, tmp_path):
     assert [(len(video), video.fps) for video in map(open_footage, ["b.mp4", "c.mp4"])] == [(20, 25), (20, 5)]
 
 
+def test_the_folder_that_track_wrote_can_be_rendered(run, tmp_path):
+    make_sequence(tmp_path / "s")
+    assert [run(line)[0] for line in ("track s", "render s tracks -o a.mp4")] == [0, 0]
+    assert len(open_footage("a.mp4")) == 20
+
+
 def test_classes_may_follow_one_another(run, tmp_path):
     rows = [f"{n},-1,{100 * kind},0,20,40,0.9,{kind},-1,-1\n" for n in range(1, 21) for kind in range(3)]
     (tmp_path / "a.txt").write_text("".join(rows))
@@ -84,6 +90,34 @@ def test_a_mistake_is_one_line_and_writes_nothing(run, tmp_path, line, message):
     status, said = run(line)
     assert status == 1 and said.startswith("Error: ") and message in said and said.count("\n") == 1
     assert [path.name for path in tmp_path.iterdir()] == ["s"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "track s -o s/det/other.txt",
+        "track s/det/det.txt -o s/gt/gt.txt",
+        "track s/video.mp4 -d s/det/det.txt -o s/gt/gt.txt",
+        "track s/det/det.txt --render s/video.mp4",
+        "render s/det/det.txt s/gt/gt.txt -o s/video.mp4",
+    ],
+)
+def test_no_part_of_a_sequence_is_replaced_by_a_result(run, tmp_path, line):
+    make_clip(make_sequence(tmp_path / "s") / "video.mp4", 2)
+    (tmp_path / "s/gt").mkdir()
+    for name in ("gt/gt.txt", "det/other.txt"):
+        (tmp_path / "s" / name).write_text("1,1,0,0,9,9,1\n")
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+    status, said = run(line)
+    assert status == 1 and "would overwrite" in said
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
+
+
+def test_the_detections_of_two_sequences_give_results_named_after_each(run, tmp_path):
+    for name in "ab":
+        make_sequence(tmp_path / name)
+        run(f"track {name}/det/det.txt")
+    assert {path.name for path in (tmp_path / "tracks").iterdir()} == {"a.txt", "b.txt"}
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")

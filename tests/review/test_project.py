@@ -80,6 +80,14 @@ def test_other_inputs_of_the_same_name_get_a_project_of_their_own(tmp_path):
         open_project(one, Path("tracks.txt"), path=Path("street.review"))
 
 
+def test_a_project_takes_another_video_only_if_its_own_has_moved(tmp_path):
+    walk(5, 1, 9).save("tracks/a.txt")
+    path = open_project(make_clip(tmp_path / "a.mp4"), Path("tracks")).store.path
+    with pytest.raises(InputError, match=r"belongs to .*a\.mp4"):
+        open_project(make_clip(tmp_path / "b.mp4"), path=path)
+    assert spans(open_project(Path("a.mp4").rename("c.mp4"), path=path)) == {5: (1, 9, 9)}
+
+
 def test_a_file_of_tracks_alone_keeps_its_identities():
     walk(5, 3, 9).save("tracks.csv")
     assert spans(open_project(Path("tracks.csv"))) == {5: (3, 9, 7)}

@@ -56,21 +56,8 @@ def _size(text: str | None) -> tuple[int, int] | None:
 
 def _recording(path: Path | None, given: Path) -> dict[str, Any]:
     """What is known of the recording: the one named, or the sequence that the input belongs to."""
-    from trackwright.io.footage import ImageFolder
-    from trackwright.io.sources import find_source
+    from trackwright.io.sources import find_source, home_of
 
-    folder = given.absolute().parent
-    if path is None and folder.name in ("gt", "det") and (folder.parent / "seqinfo.ini").is_file():
-        path = folder.parent
-    if path is None:
-        return {}
-    source = find_source(path)
-    video = source.pixels.name if source.pixels else None
-    names = [file.name for file in source.footage.files] if isinstance(source.footage, ImageFolder) else None
-    return {
-        "frame_size": source.frame_size,
-        "fps": source.fps,
-        "length": source.length,
-        "video": video,
-        "frame_names": names,
-    }
+    if path is None and (home := home_of(given)) and (home / "seqinfo.ini").is_file():
+        path = home
+    return find_source(path).format_options if path else {}

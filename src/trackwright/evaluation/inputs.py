@@ -10,7 +10,8 @@ from typing import TypeAlias, TypeGuard
 from trackwright.core.errors import InputError
 from trackwright.core.tables import Tracks
 from trackwright.io.atomic import PathLike
-from trackwright.io.formats import FORMATS, read_tracks, read_truth
+from trackwright.io.formats import read_tracks, read_truth
+from trackwright.io.formats.registry import EXTENSIONS
 from trackwright.io.formats.rows import repeated_identity
 from trackwright.io.sources import Source, find_sources
 
@@ -66,10 +67,9 @@ def _results(tracks: Input, names: list[str]) -> Mapping[str, One]:
 
 
 def _files(folder: Path) -> dict[str, list[Path]]:
-    extensions = {entry.extension for entry in FORMATS.values()} - {""}
     files: dict[str, list[Path]] = {}
     for path in sorted(folder.glob("[!.]*")):
-        if path.suffix.lower() in extensions:
+        if path.suffix.lower() in EXTENSIONS:
             files.setdefault(path.stem, []).append(path)
     return files
 

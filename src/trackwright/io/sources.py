@@ -54,8 +54,10 @@ class Source:
 
     @property
     def inputs(self) -> list[Path]:
-        """Every path that belongs to the recording."""
-        return [path for path in (self.pixels, self.detections, self.truth, self.seqinfo) if path]
+        """Every path that belongs to the recording, or to the sequence that its file is from."""
+        sequence = (home := home_of(self.path)) and _from_sequence(home)
+        paths = self.pixels, self.detections, self.truth, self.seqinfo, sequence and sequence.pixels
+        return [path for path in paths if path]
 
     @cached_property
     def footage(self) -> Footage | None:
@@ -85,7 +87,8 @@ class Source:
     def format_options(self) -> dict[str, Any]:
         """The keywords for reading and writing this recording's tables, which some formats need."""
         names = [file.name for file in self.footage.files] if isinstance(self.footage, ImageFolder) else None
-        return {"frame_size": self.frame_size, "fps": self.fps, "length": self.length or None, "frame_names": names}
+        files = {"frame_names": names, "video": self.pixels and self.pixels.name}
+        return {"frame_size": self.frame_size, "fps": self.fps, "length": self.length or None} | files
 
     @cached_property
     def times(self) -> Floats:
@@ -170,8 +173,16 @@ def _from_file(path: Path) -> Source:
         return Source(path.stem, path, pixels=path)
     if path.suffix.lower() in IMAGE_SUFFIXES:
         raise InputError(f"{path} is a single image. Give the folder that holds the frames.")
-    seqinfo = _existing(path.parent.parent / "seqinfo.ini") if path.parent.name == "det" else None
-    return Source(path.stem, path, detections=path, seqinfo=seqinfo)
+    if (home := home_of(path)) is None:
+        return Source(path.stem, path, detections=path)
+    name = _name_of(home) if path.name == "det.txt" else path.stem
+    return Source(name, path, detections=path, seqinfo=_existing(home / "seqinfo.ini"))
+
+
+def home_of(table: Path) -> Path | None:
+    """The sequence in whose gt/ or det/ the file lies."""
+    folder = table.absolute().parent
+    return folder.parent if folder.name in ("gt", "det") else None
 
 
 def _from_sequence(folder: Path) -> Source | None:

@@ -10,11 +10,10 @@ import numpy as np
 
 from trackwright.core.errors import InputError
 from trackwright.io.atomic import refuse_overwrite
-from trackwright.io.formats import FORMATS, check_writable, write_table
-from trackwright.io.sources import Source, find_sources
+from trackwright.io.formats import check_writable, write_table
+from trackwright.io.formats.registry import EXTENSIONS, file_named
+from trackwright.io.sources import Source, find_sources, home_of
 from trackwright.pipeline.track import Settings, track_source
-
-_EXTENSIONS = [*dict.fromkeys(entry.extension for entry in FORMATS.values() if entry.extension)]
 
 
 class Job(NamedTuple):
@@ -53,6 +52,10 @@ def plan(
     inputs = {_inode(file): file for job in jobs for file in (*job.source.inputs, job.detections) if file}
     for job in jobs:
         check_writable(job.output)
+        if job.output.exists() and (home_of(job.output) or home_of(job.output.resolve())):
+            raise InputError(
+                f"Writing {job.output} would overwrite a sequence's ground truth or detections. Choose another output."
+            )
         if job.video:
             from trackwright.io.video_writer import check_video_path
 
@@ -95,7 +98,7 @@ def _do(job: Job, settings: Settings) -> Outcome:
 
 
 def _place(given: Path, name: str, many: bool) -> Path:
-    names_a_file = given.suffix.lower() in (*_EXTENSIONS, ".mp4") if many else bool(given.suffix)
+    names_a_file = given.suffix.lower() in (*EXTENSIONS, ".mp4") if many else bool(given.suffix)
     if given.is_dir() or not names_a_file:
         return given / name
     if many:
@@ -109,8 +112,7 @@ def _detections_of(source: Source, given: Path, many: bool) -> Path:
         return source.path / given if many or (source.path / given).exists() else given
     if many and not given.is_dir():
         raise InputError(f"There are several recordings, so give a folder with a file for each in place of {given}.")
-    named = [given / (source.name + extension) for extension in _EXTENSIONS]
-    return next(filter(Path.exists, named), named[0] if many else given)
+    return file_named(source.name, given) or (given / f"{source.name}.txt" if many else given)
 
 
 def _inode(path: Path) -> tuple[int, int] | None:

@@ -39,8 +39,8 @@ class Editor:
                 self._suspects = None
             formats = [[each.name, each.title, each.extension] for each in FORMATS.values() if each.writer]
             facts = {"name": project.note("name"), "file": str(project.store.path.resolve()), "formats": formats}
-            size = project.source.frame_size or project.note("frame_size")
-            return facts | {"fps": project.fps, "size": size, "pixels": bool(self.pictures)} | self._state(None)
+            footage = {"fps": project.fps, "size": self._frame_size, "pixels": bool(self.pictures)}
+            return facts | footage | self._state(None)
 
     def pulse(self) -> Json:
         return {"revision": self.project.revision, "prepared": self.pictures.prepared if self.pictures else 0}
@@ -183,13 +183,11 @@ class Editor:
             return self.project.board.tracks.get(identity, NO_ROWS)
 
     def _format_options(self) -> Json:
-        project, pixels = self.project, self.project.source.pixels
-        known = {"length": project.length, "video": pixels and pixels.name}
-        return (
-            project.source.format_options
-            | known
-            | {"frame_size": project.source.frame_size or project.note("frame_size")}
-        )
+        return self.project.source.format_options | {"length": self.project.length, "frame_size": self._frame_size}
+
+    @property
+    def _frame_size(self) -> Any:
+        return self.project.source.frame_size or self.project.note("frame_size")
 
 
 def _search(project: Project, tracks: list[Records]) -> Records:

@@ -13,6 +13,7 @@ from trackwright.core.errors import InputError
 from trackwright.core.tables import Detections, Tracks
 from trackwright.io.atomic import check_destination
 from trackwright.io.formats import read_detections, read_table, read_tracks
+from trackwright.io.formats.registry import file_named
 from trackwright.io.sources import Source, find_source
 from trackwright.review.board import Change
 from trackwright.review.project import Project, model_bytes, number_rows
@@ -39,6 +40,12 @@ def open_project(
     The project is at `path`, or else in the working folder. `settings` are those of `track`.
     """
     recording = None if source.suffix.lower() == SUFFIX else find_source(source, fps)
+    if detections and settings.get("detector"):
+        raise InputError("Give either detections or a detector, not both.")
+    if path and not recording:
+        raise InputError(f"{source} is a project already, so leave out --project.")
+    if recording:
+        tracks, detections = (each and (file_named(recording.name, each) or each) for each in (tracks, detections))
     given = {"tracks": tracks, "detections": detections, "fps": fps} | settings
     if recording and recording.path == recording.detections:
         given["boxes"] = source
@@ -46,6 +53,8 @@ def open_project(
     path = path or _default_path(recording, origin) if recording else source
     if recording is None or path.exists():
         project = Project(path, recording)
+        if recording:
+            _refuse_other_footage(project, recording)
         if differing := [name for name, value in origin.items() if project.note("origin").get(name) != value]:
             raise InputError(
                 f"{path} was started with other {differing[0]}. To go on with it, leave that out. "
@@ -118,6 +127,13 @@ def _tables(
     if table is None:
         table = track_source(source, type(settings)(method=settings.method, model=settings.model), found)
     return table, found
+
+
+def _refuse_other_footage(project: Project, given: Source) -> None:
+    """A source may take the place of one that has moved, or that had no pixels."""
+    own = find_source(project.source_path).pixels if project.source_path.exists() else None
+    if own and not (given.pixels and given.pixels.samefile(own)):
+        raise InputError(f"{project.store.path} belongs to {own}. To start again, name a new file with --project.")
 
 
 def _default_path(source: Source, origin: dict[str, str]) -> Path:

@@ -107,8 +107,13 @@ class Project:
         numbers = [number for number in range(self.position + 1) if self.log[number].has_model]
         return self.store.model(numbers[-1]) if numbers else None
 
+    @property
+    def source_path(self) -> Path:
+        """Where the source was, as seen from the project, when that was made."""
+        return self.store.path.resolve().parent / str(self.note("source"))
+
     def _stored_source(self) -> Source:
-        path = self.store.path.resolve().parent / self.note("source")
+        path = self.source_path
         if path.exists():
             return find_source(path, self.note("given_fps"))
         log.warning("%s is gone, so there are boxes alone. If it has moved, give it as SOURCE with --project.", path)

@@ -38,6 +38,12 @@ FORMATS = {
     )
 }
 """By name. An extension means the first format here that has it."""
+EXTENSIONS = tuple(dict.fromkeys(entry.extension for entry in FORMATS.values() if entry.extension))
+
+
+def file_named(name: str, folder: Path) -> Path | None:
+    """The table of the recording `name` in a folder that has one for each, as `track` writes them."""
+    return next(filter(Path.exists, (folder / (name + extension) for extension in EXTENSIONS)), None)
 
 
 def load(function: str) -> Callable[..., Any]:
@@ -55,8 +61,7 @@ def format_to_read(path: Path, name: str | None) -> Format:
 def format_to_write(path: Path, name: str | None) -> Format:
     chosen = _named(name) if name else FORMATS["mot-truth"] if path.name == "gt.txt" else _by_extension(path)
     if chosen is None:
-        extensions = ", ".join(dict.fromkeys(entry.extension for entry in FORMATS.values() if entry.writer))
-        raise InputError(f"Cannot tell a format from the name {path}. End it in one of {extensions}.")
+        raise InputError(f"Cannot tell a format from the name {path}. End it in one of {', '.join(EXTENSIONS)}.")
     if chosen.writer is None:
         raise InputError(f"{chosen.title} can be read, but not written.")
     return chosen
