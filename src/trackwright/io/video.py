@@ -53,6 +53,7 @@ class Video(Footage):
         self.frame_size = self._stored_size[::-1] if self._transposed else self._stored_size
         self._lock = threading.Lock()
         self._recent: OrderedDict[int, av.VideoFrame] = OrderedDict()
+        self._room = max(2, _RECENT_PIXELS // (self.frame_size[0] * self.frame_size[1]))
         self._cursor: Iterator[tuple[int, av.VideoFrame]] = iter(())
         self._position = len(self)
 
@@ -104,11 +105,20 @@ class Video(Footage):
         stamps = [frame.pts or 0 for _, frame in islice(self._decode(), _FRAMES_PROBED)]
         return stamps != sorted(stamps)
 
-    def _decode(self, keyframe: int = 1) -> Iterator[tuple[int, av.VideoFrame]]:
-        """Numbered frames in rising order, from `keyframe` to the end. Those that cannot be decoded are left out."""
+    def _decode(self, keyframe: int = 1, needed_from: int = 1) -> Iterator[tuple[int, av.VideoFrame]]:
+        """Numbered frames in rising order, from `keyframe` to the end.
+
+        Those that cannot be decoded are left out, and before `needed_from` so are some that no other rests on.
+        """
         last = keyframe - 1
         with self._open() as container:
+            codec = container.streams.video[0].codec_context
+            # In HEVC, a frame of a higher temporal layer may rest on one that is marked as no reference.
+            hurries = needed_from > keyframe and codec.name == "h264"
             for packet in self._packets_from(container, keyframe):
+                if hurries:
+                    early = self._numbers.get(packet.pts, needed_from) < needed_from
+                    codec.skip_frame = "NONREF" if early else "DEFAULT"
                 try:
                     frames = packet.decode()
                 except av.FFmpegError:
@@ -154,17 +164,16 @@ class Video(Footage):
                 if number in self._recent:
                     break
                 if not keyframe - 1 <= self._position < number:
-                    self._cursor = self._decode(keyframe)
+                    self._cursor = self._decode(keyframe, number - self._room)
                 self._advance(number)
             frame = self._recent.get(number)
             return None if frame is None else self._upright(frame, VideoReformatter())
 
     def _advance(self, number: int) -> None:
-        room = max(2, _RECENT_PIXELS // (self.frame_size[0] * self.frame_size[1]))
         for reached, frame in self._cursor:
             self._position, self._recent[reached] = reached, frame
             self._recent.move_to_end(reached)
-            if len(self._recent) > room:
+            if len(self._recent) > self._room:
                 self._recent.popitem(last=False)
             if reached >= number:
                 return
