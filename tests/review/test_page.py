@@ -114,6 +114,24 @@ def test_keys_step_to_the_exact_frame_and_play(tab):
     expect(tab.page.locator("dialog")).to_contain_text("Split at this frame")
 
 
+def test_the_page_shows_the_saved_boxes_after_each_edit_without_asking_for_them_again(tab):
+    script = """async () => {
+        const { boxesAt, loadBoxes } = await import("./boxes.js");
+        for (const frame of [1, 17, 33, 49]) await loadBoxes(frame);
+        return Array.from({ length: 60 }, (_, at) => boxesAt(at + 1).map(({ id, box }) => [at + 1, id, ...box])).flat();
+    }"""
+    tab.go(20)
+    tab.select(1)
+    tab.page.evaluate(script)
+    asked = []
+    tab.page.on("request", lambda request: asked.append(request.url))
+    for key in ("x", "Alt+m", "Delete", "Control+z", "Control+z"):
+        tab.press(key)
+        saved = tab.saved().tracks()
+        assert sorted(tab.page.evaluate(script)) == np.column_stack([saved.frame, saved.id, saved.box]).tolist()
+    assert tab.saved().position == 1 and not any("api/boxes" in url for url in asked)
+
+
 def test_boxes_are_moved_and_resized_also_when_zoomed(tab):
     tab.go(30)
     tab.drag(110, 25, 100, 30)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from trackwright.core.arrays import Records
+from trackwright.core.arrays import Floats, Records
 from trackwright.core.errors import InputError
 from trackwright.io.formats import FORMATS, read_tracks, write_table
 from trackwright.review import edits
@@ -16,10 +16,11 @@ from trackwright.review.board import Change
 from trackwright.review.doubts import describe, still_open
 from trackwright.review.pictures import Pictures
 from trackwright.review.project import Project
-from trackwright.review.rows import NO_ROWS, from_table
+from trackwright.review.rows import NO_ROWS, between, from_table, joined
 from trackwright.review.store import StaleError, check_size
 
 Json = dict[str, Any]
+_PATCH_TRACKS, _PATCH_FRAMES = 8, 64
 
 
 class Editor:
@@ -46,11 +47,16 @@ class Editor:
         return {"revision": self.project.revision, "prepared": self.pictures.prepared if self.pictures else 0}
 
     def boxes(self, first: int, last: int) -> bytes:
-        """Rows of eight doubles: frame, identity, x1, y1, x2, y2, class, and 1 if filled plus 2 for a keyframe."""
         with self._reading:
-            rows = self.project.board.window(first, last)
-        columns = rows["frame"], rows["id"], rows["box"], rows["class_id"], rows["filled"] + 2 * rows["key"]
-        return np.column_stack(columns).astype("<f8").tobytes()
+            return _for_page(self.project.board.window(first, last)).tobytes()
+
+    def patch(self, state: Json, near: int) -> Json | None:
+        """The boxes around frame `near` of the tracks that an edit changed, which spares the page asking for all."""
+        if state["whole"] or len(identities := [line[0] for line in state["tracks"]]) > _PATCH_TRACKS:
+            return None
+        first, last = near - _PATCH_FRAMES, near + _PATCH_FRAMES
+        rows = joined(between(self._track(identity), first, last) for identity in identities)
+        return {"ids": identities, "first": first, "last": last, "values": _for_page(rows).ravel().tolist()}
 
     def lane(self, identity: int) -> Json:
         """Runs of first frame, last frame and kind (1 if filled plus 2 if edited), and the keyframes."""
@@ -188,6 +194,12 @@ class Editor:
     @property
     def _frame_size(self) -> Any:
         return self.project.source.frame_size or self.project.note("frame_size")
+
+
+def _for_page(rows: Records) -> Floats:
+    """Eight doubles a box: frame, identity, x1, y1, x2, y2, class, and 1 if filled plus 2 for a keyframe."""
+    columns = rows["frame"], rows["id"], rows["box"], rows["class_id"], rows["filled"] + 2 * rows["key"]
+    return np.column_stack(columns).astype("<f8")
 
 
 def _search(project: Project, tracks: list[Records]) -> Records:

@@ -8,7 +8,6 @@ import numpy as np
 from pydantic import Field, ValidationError, validate_call
 
 from trackwright.core.arrays import Integers, Records
-from trackwright.core.boxes import paired_iou
 from trackwright.core.errors import InputError
 from trackwright.io.formats.rows import MAX_FRAME
 from trackwright.review.board import Change
@@ -108,6 +107,7 @@ def fill(project: Project, track: int, frame: Frame) -> Change:
 @_edit
 def follow(project: Project, track: int, frame: Frame) -> Change:
     """Carry the track on from where it next stops, by optical flow, until it is lost or meets another box."""
+    from trackwright.core.boxes import paired_iou
     from trackwright.vision.flow import follow_box
 
     if not (footage := project.source.footage):

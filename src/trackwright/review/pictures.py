@@ -69,9 +69,9 @@ class Pictures:
 
     def close(self) -> None:
         self._closing.set()
-        self.decoder.shutdown(cancel_futures=True)
         if self._builder.is_alive():
             self._builder.join()
+        self.decoder.shutdown(cancel_futures=True)
 
     def _build(self) -> None:
         (width, height), folder = self.footage.frame_size, cache_folder()
@@ -84,6 +84,7 @@ class Pictures:
             for _, _, image in self.footage:
                 if self._closing.is_set() or self._ends[-1] > 1.5 * room:
                     break
+                self.decoder.submit(int).result()  # Waits its turn behind the frames that a person has asked for.
                 data = _jpeg(image if image is None or self._scale == 1 else np.asarray(cv2.resize(image, size)))
                 with self._lock:
                     self._file.seek(self._ends[-1])

@@ -103,8 +103,11 @@ def make_app(editor: Editor) -> FastAPI:
         return JSONResponse(editor.doubts(limit))
 
     @app.post("/api/edit")
-    def edit(base: Revision, revision: Revision, action: str, arguments: Annotated[dict[str, Any], Body()]) -> Response:
-        return JSONResponse(editor.edit(base, revision, action, arguments))
+    def edit(
+        base: Revision, revision: Revision, action: str, arguments: Annotated[dict[str, Any], Body()], near: Frame = 1
+    ) -> Response:
+        state = editor.edit(base, revision, action, arguments)
+        return JSONResponse(state | {"patch": editor.patch(state, near)})
 
     @app.post("/api/import")
     async def load(base: Revision, revision: Revision, name: str, request: Request) -> Response:

@@ -20,7 +20,14 @@ export async function get(path, query = {}) {
 
 export const getJson = async (path, query) => (await get(path, query)).json();
 
-export async function refusal(response) {
+/** An ImageBitmap, or null where there is no picture. */
+export const getPicture = (path, query) =>
+  get(path, query)
+    .then((response) => response.blob())
+    .then(createImageBitmap)
+    .catch(() => null);
+
+async function refusal(response) {
   const reason = await response.json().catch(() => ({}));
   return { message: "Something went wrong in the server. Its terminal says what.", ...reason };
 }
@@ -65,7 +72,7 @@ async function deliver(path, query, request) {
 }
 
 export const edit = (action, details = {}) =>
-  send("edit", { action }, JSON.stringify(details), { "Content-Type": "application/json" });
+  send("edit", { action, near: state.frame }, JSON.stringify(details), { "Content-Type": "application/json" });
 
 export const upload = async (file) => send("import", { name: file.name }, new Blob([await file.arrayBuffer()]));
 

@@ -13,6 +13,7 @@ export const boxesAt = (frame) => runs.get(runOf(frame))?.frames?.[(frame - 1) %
 export const boxOf = (id, frame = state.frame) => boxesAt(frame)?.find((each) => each.id === id);
 
 export function loadBoxes(frame) {
+  if (state.patch) takeIn(state.patch);
   const number = runOf(frame);
   if (!runs.has(number)) runs.set(number, {});
   const run = runs.get(number);
@@ -24,13 +25,29 @@ async function fetchRun(number, run) {
   const { revision } = state;
   const response = await get("boxes", { first: number * RUN + 1, count: RUN });
   const values = new Float64Array(await response.arrayBuffer());
-  const frames = Array.from({ length: RUN }, () => []);
-  for (let at = 0; at < values.length; at += 8) {
-    const [frame, id, x1, y1, x2, y2, kind, flags] = values.subarray(at, at + 8);
-    frames[(frame - 1) % RUN].push({ id, box: [x1, y1, x2, y2], kind, filled: flags & 1, key: flags & 2 });
-  }
-  if (run.revision === revision) run.frames = frames;
+  const empty = Array.from({ length: RUN }, () => []);
+  if (run.revision === revision) Object.assign(run, { frames: unpack(values, number, empty), held: revision });
   update();
+}
+
+/** Bring the runs that an edit's answer covers up to date. The others are fetched again. */
+function takeIn({ base, ids, first, last, values }) {
+  state.patch = null;
+  for (const [number, run] of runs) {
+    if (run.held !== base || number * RUN + 1 < first || (number + 1) * RUN > last) continue;
+    const others = run.frames.map((boxes) => boxes.filter(({ id }) => !ids.includes(id)));
+    Object.assign(run, { frames: unpack(values, number, others), revision: state.revision, held: state.revision });
+  }
+}
+
+/** Add to the `frames` of a run its boxes among `values`. */
+function unpack(values, number, frames) {
+  for (let at = 0; at < values.length; at += 8) {
+    const box = [values[at + 2], values[at + 3], values[at + 4], values[at + 5]];
+    const [id, kind, flags] = [values[at + 1], values[at + 6], values[at + 7]];
+    frames[values[at] - 1 - number * RUN]?.push({ id, box, kind, filled: flags & 1, key: flags & 2 });
+  }
+  return frames;
 }
 
 /** Fetch what the trails and the next steps need, and forget what is far away. */

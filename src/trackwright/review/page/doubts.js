@@ -1,9 +1,9 @@
 // The queue of doubts, and the card that shows one with its fix.
 
-import { edit, getJson, pause } from "./api.js";
+import { edit, getJson, getPicture, pause } from "./api.js";
 import { loadBoxes } from "./boxes.js";
 import { $, chip, FONT, make, surface, theme, toast } from "./dom.js";
-import { fetchPicture, seek } from "./player.js";
+import { seek, shown } from "./player.js";
 import { lookAt } from "./stage.js";
 import { colour, state, update, watch } from "./state.js";
 
@@ -60,19 +60,21 @@ export async function decide(accepted) {
 }
 
 let crops = new Map();
+let cutting = Promise.resolve(); // One at a time: the video is then decoded forwards, and a jump need not wait for all.
 /** A promise of the picture round a box, which is kept while its doubt is at hand. */
 function cropOf({ frame, box: own }, shape) {
   const box = state.pixels ? own : [0, 0, ...state.size]; // Without pixels, a box's place is all there is to see.
   const key = `${frame} ${box} ${shape}`;
   const height = (state.pixels ? 1.25 : 1) * Math.max(box[3] - box[1], (box[2] - box[0]) / shape, 8);
   const area = [(box[0] + box[2] - height * shape) / 2, (box[1] + box[3] - height) / 2, height * shape, height];
-  if (state.pixels && !crops.has(key)) crops.set(key, cutOut(frame, area));
+  if (state.pixels && !crops.has(key)) crops.set(key, (cutting = cutting.then(() => cutOut(frame, area))));
   crops = new Map([...crops].slice(-36));
   return { area, picture: crops.get(key) };
 }
 
 async function cutOut(frame, area) {
-  const whole = await fetchPicture(frame, false);
+  while (shown.frame !== state.frame && !state.playing) await pause(20);
+  const whole = await getPicture("frame", { number: frame, sharp: false });
   if (!whole) return null;
   const part = area.map((value) => Math.ceil((value * whole.width) / state.size[0]));
   return createImageBitmap(whole, ...part, { resizeHeight: 260, resizeQuality: "medium" })
@@ -112,9 +114,10 @@ function paintCard() {
       : [make("h3", "No doubts left"), make("p.faint", advice)];
     return $("#card").replaceChildren(...content);
   }
+  const odds = `${Math.min(Math.round(100 * doubt.probability), 99)}% likely`;
   const button = (kind, label, key, onclick) => make(`button.${kind}`, { onclick }, label, make("kbd", key));
   $("#card").replaceChildren(
-    make("h3", doubt.heading, make("small", `frame ${doubt.spots[1][1]}`)),
+    make("h3", doubt.heading, make("small", { title: "The odds that there is a mistake here" }, odds)),
     strip(doubt, 0),
     strip(doubt, 1),
     make("p", make("b", `${doubt.proposal}?`)),
@@ -135,10 +138,10 @@ watch(paintCard, () => [JSON.stringify(state.doubt), state.searching]);
 
 function paintList() {
   $("#doubt-count").textContent = state.searching ? "" : state.doubtCount.toLocaleString("en");
-  const row = (doubt) =>
+  const row = (doubt, place) =>
     make(
       doubt === state.doubt ? "button.row.on" : "button.row",
-      { onclick: () => visit(doubt) },
+      { onclick: () => visit(state.doubts[place]) },
       make("i", { style: `opacity: ${0.2 + 0.8 * doubt.probability}` }),
       make("div", make("span", doubt.heading), make("small", doubt.proposal)),
       make("small", doubt.spots[1][1]),
@@ -146,4 +149,6 @@ function paintList() {
   $("#doubt-list").replaceChildren(...state.doubts.map(row));
   $("#doubt-list .on")?.scrollIntoView({ block: "nearest" });
 }
-watch(paintList, () => [state.doubts, state.doubt]);
+// Most edits leave the list as it is.
+const wording = () => state.doubts.map(({ name, proposal }) => `${name} ${proposal}`).join();
+watch(paintList, () => [wording(), nameOf(state.doubt), state.doubtCount, state.searching]);

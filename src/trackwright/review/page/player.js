@@ -1,6 +1,6 @@
 // Pictures, seeking and playback. A frame is shown only once both its picture and its boxes are here.
 
-import { get } from "./api.js";
+import { getPicture } from "./api.js";
 import { boxesAt, loadBoxes, loadBoxesAround } from "./boxes.js";
 import { clamp, state, update, watch } from "./state.js";
 
@@ -13,19 +13,9 @@ let jumping = false;
 /** The frame on the screen, which lags behind `state.frame` while that is fetched. */
 export const shown = { frame: null, picture: null };
 
-export async function fetchPicture(number, sharp) {
-  const response = await get("frame", { number, sharp });
-  return response.status === 200
-    ? response
-        .blob()
-        .then(createImageBitmap)
-        .catch(() => null)
-    : null;
-}
-
 async function load(frame, sharp) {
   coming.add(frame);
-  const picture = await fetchPicture(frame, sharp);
+  const picture = await getPicture("frame", { number: frame, sharp });
   if (picture && !sharp) picture.isPreview = picture.width < state.size[0];
   forget(frame);
   pictures.set(frame, picture);

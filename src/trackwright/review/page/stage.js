@@ -161,6 +161,7 @@ function paintBox(pen, { id, box, kind, filled, key, absent }, prominent) {
 watch(paint, () => {
   const { selected, focus, draft, trails, playing } = state;
   const boxes = [0, 0.5, 1].map((share) => boxesAt(shown.frame - Math.round(share * trailFrames())));
+  if (boxes[0]?.length > CROWD && selected === null && !focus.length && !view) boxes.length = 1; // No trail is drawn.
   return [shown.frame, shown.picture, ...boxes, outlineNow(), view, middle, selected, focus, draft, trails, playing];
 });
 new ResizeObserver(() => {

@@ -15,6 +15,7 @@ export const state = {
   redo: null,
   learned: false,
   changes: null,
+  patch: null, // The boxes that the last edit changed, until they have been taken in.
   prepared: 0,
   tracks: new Map(), // By identity. An edit puts a new object in a track's place.
   order: [], // The same, sorted.
@@ -61,7 +62,8 @@ export function watch(paint, depends) {
 }
 
 /** Take in the server's description of the project, or of what an edit changed. */
-export function absorb({ tracks, whole, title, select, summary, ...facts }) {
+export function absorb({ tracks, whole, title, select, summary, patch, ...facts }) {
+  state.patch = patch && { ...patch, base: state.revision };
   if (whole) state.tracks.clear();
   for (const [id, first, last, count, kind] of tracks) {
     if (count) state.tracks.set(id, { id, first, last, count, kind });

@@ -1,7 +1,8 @@
 // The list of tracks. Only the rows in view exist.
 
 import { choose } from "./actions.js";
-import { get } from "./api.js";
+import { getPicture } from "./api.js";
+import { loadBoxes } from "./boxes.js";
 import { $, chip, make, plural } from "./dom.js";
 import { seek } from "./player.js";
 import { className, state, update, watch } from "./state.js";
@@ -33,11 +34,8 @@ async function fetchThumbnail() {
   const [track, row] = [...rows].find(wanted) ?? [];
   if (!track || fetching || state.playing) return;
   [fetching, row.triedAt] = [true, state.prepared];
-  const response = await get("thumbnail", { track: track.id });
-  const picture = await response
-    .blob()
-    .then(createImageBitmap)
-    .catch(() => null);
+  await loadBoxes(state.frame);
+  const picture = await getPicture("thumbnail", { track: track.id });
   if (picture) row.firstChild.getContext("2d").drawImage(picture, 0, 0);
   [fetching, row.pictured] = [false, Boolean(picture)];
   fetchThumbnail();
