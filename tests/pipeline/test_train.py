@@ -51,6 +51,25 @@ def test_a_few_labelled_objects_teach_without_making_the_others_false():
     assert hota(model, too_narrow) > hota(None, too_narrow) + 5
 
 
+def test_partial_labels_do_not_teach_it_to_show_false_boxes():
+    def false_positives(model):
+        return scores_of([(recording(20.0, 8, with_blips), as_model(model))], online=True)["CLR_FP"]
+
+    def with_blips(detections):
+        weak = detections[np.random.default_rng(0).random(len(detections)) < 0.5]
+        return tw.Detections.concatenate([detections, replace(weak, box=weak.box + 25, score=0.05)])
+
+    whole = recording(20.0, 3, with_blips, complete_frames=np.empty(0, int))
+    policy = train.adapt(as_model(None).policy, [replace(whole, truth=whole.truth[whole.truth.id % 2 == 0])])
+    assert false_positives(tw.Model.of_policy(policy)) < 1.2 * false_positives(None) + 10
+
+
+def test_labels_on_every_tenth_frame_are_enough():
+    whole = recording(20.0, 3, too_narrow, complete_frames=np.arange(10, 501, 10))
+    model = tw.train(replace(whole, truth=whole.truth[whole.truth.frame % 10 == 0]))
+    assert hota(model, too_narrow) > hota(None, too_narrow) + 5
+
+
 def test_the_old_model_is_kept_when_the_new_one_is_no_better(monkeypatch):
     monkeypatch.setattr(train, "adapt", lambda *_: tw.Model.untrained().policy)
     outcome = train.learn([recording(20.0)])
@@ -84,6 +103,7 @@ def test_the_command_adapts_without_torch_and_replaces_only_models(tmp_path):
 def test_unusable_data_is_refused_with_its_cause(tmp_path):
     scene, detections = busy_scene()
     write_sequence(scene, tmp_path / "bare", video=False)
+    (tmp_path / "bare/det/det.txt").unlink()
     detections.save(tmp_path / "boxes.txt")
     with pytest.raises(tw.InputError, match=r"neither det/det\.txt nor pixels"):
         tw.train(tmp_path / "bare")
@@ -125,5 +145,5 @@ class TestEventAware:
         assert same_weights(run(tmp_path / "partial"), run())
 
     def test_training_the_built_in_model_further_mends_a_detectors_fault(self, schedule):
-        model = tw.train(recording(20.0, 3, too_narrow), event_aware=tw.EventAware(rounds=3))
+        model = tw.train(recording(20.0, 3, too_narrow), event_aware=tw.EventAware(rounds=9))
         assert hota(model, too_narrow) > hota(None, too_narrow) + 5

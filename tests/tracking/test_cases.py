@@ -51,11 +51,12 @@ def test_an_object_that_enters_as_another_leaves_is_new(track):
     assert set(tracks.id[tracks.box[:, 0] < 1000]) == {2}
 
 
-@pytest.mark.parametrize("seen", [1, 20])
-def test_frames_that_are_not_listed_are_elapsed_time(track, seen):
-    tracks = track({n: [box(500)] for n in [*range(1, seen + 1), *range(seen + 501, seen + 520)]})
-    assert len(tracks[tracks.frame > 500]) > 15
-    assert not set(tracks.id[tracks.frame < 500]) & set(tracks.id[tracks.frame > 500])
+@pytest.mark.parametrize(("seen", "again"), [(1, 20), (3, 3), (5, 5), (20, 20)])
+def test_frames_that_are_not_listed_are_elapsed_time(track, seen, again):
+    tracks = track({n: [box(500)] for n in [*range(1, seen + 1), *range(seen + 501, seen + 501 + again)]})
+    assert len(tracks[tracks.frame > 250]) >= again - 1
+    assert len(tracks[tracks.frame < 250]) >= seen - 1
+    assert not set(tracks.id[tracks.frame < 250]) & set(tracks.id[tracks.frame > 250])
 
 
 @pytest.mark.parametrize("abruptly", [False, True])
@@ -106,7 +107,7 @@ def test_two_objects_that_cross_keep_their_identities(track):
     assert len(set(tracks.id[(tracks.detection_index == 0) & (np.abs(tracks.frame - 40) > 2)])) == 1
 
 
-@pytest.mark.parametrize("fps", [0.1, 0.5, 2, 23.976, 240])
+@pytest.mark.parametrize("fps", [0.001, 0.1, 0.5, 2, 23.976, 240])
 def test_any_frame_rate_works(track, fps):
     tracks = track({n: [box(100 + 4 * n), box(1500 - 4 * n, 600)] for n in range(1, 41)}, fps)
     assert identities(tracks) == [1, 2]
@@ -117,3 +118,17 @@ def test_exact_boxes_stay_where_they_are(track):
     tracks = track({n: [box(100 + 4 * n)] for n in range(1, 61)})
     given = np.array([box(100 + 4 * n)[:4] for n in tracks.frame])
     assert np.abs(tracks.box - given).max() < 2
+
+
+@pytest.mark.parametrize("size", [10, 50])
+def test_a_fast_object_among_slow_ones_is_one_track(track, size):
+    frames = {n: [box(500, 700)] + [box(1.5 * size * (n - 60), 100, size, size)] * (n > 60) for n in range(1, 85)}
+    fast = track(frames)
+    fast = fast[fast.box[:, 1] < 500]
+    assert identities(fast) == [2]
+    assert len(fast) >= 20
+
+
+def test_a_lone_object_that_vanishes_leaves_no_lasting_ghost(track):
+    tracks = track({n: [box(100 + 4 * n)] for n in range(1, 31)} | {200: [box(1500)]})
+    assert tracks.frame[tracks.id == 1].max() < 45

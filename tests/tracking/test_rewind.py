@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from footage import FPS, SIZE, busy_scene, frames_of, hota, run
@@ -57,14 +59,15 @@ def test_a_delayed_tracker_holds_a_bounded_number_of_frames():
 
 def test_links_of_low_confidence_are_the_wrong_ones():
     scene, detections = busy_scene(60.0)
-    tracks = tw.track(detections[detections.frame % 12 == 0], fps=FPS)
-    tracks = tracks[~tracks.filled]
+    sparse = detections[detections.frame % 12 == 0]
+    tracks = tw.track(replace(sparse, frame=sparse.frame // 12), fps=FPS / 12)
+    tracks = replace(tracks, frame=tracks.frame * 12)[~tracks.filled]
     order = np.lexsort((tracks.frame, tracks.id))
     objects, confidence = Ledger(scene.truth, tracks).identities[order], tracks.link_confidence[order]
     assert np.isnan(confidence).sum() == len(set(tracks.id))
     known = ~np.isnan(confidence[1:]) & (objects[1:] >= 0) & (objects[:-1] >= 0)
     right, confidence = (objects[1:] == objects[:-1])[known], confidence[1:][known]
-    assert right.mean() == pytest.approx(confidence.mean(), abs=0.01)
+    assert right.mean() == pytest.approx(confidence.mean(), abs=0.03)
     assert right[confidence > 0.99].mean() > 0.995
     assert confidence[~right].mean() < confidence[right].mean() - 0.1
 

@@ -68,6 +68,19 @@ def test_the_scale_of_the_scores_changes_nothing(rescale):
     assert hota(run(rescaled)) == pytest.approx(hota(run(frames_of())), abs=0.5)
 
 
+@pytest.mark.parametrize("outlier", [100, -3])
+def test_one_stray_score_does_not_spoil_the_run(outlier):
+    frames = [rows.copy() for rows in frames_of()]
+    frames[20][0, 4] = outlier
+    assert hota(run(frames)) == pytest.approx(hota(run(frames_of())), abs=1)
+
+
+def test_timestamps_in_whole_seconds_track_as_exact_ones_do():
+    tracker = tw.Tracker(FPS, SIZE)
+    results = [tracker.update(rows, time=n // FPS) for n, rows in enumerate(frames_of())]
+    assert hota(results) == pytest.approx(hota(run(frames_of())), abs=0.1)
+
+
 def test_scores_that_are_all_one_track_nearly_as_well():
     flat = [np.column_stack([rows[:, :4], np.ones(len(rows))]) for rows in frames_of()]
     assert hota(run(flat)) > hota(run(frames_of())) - 3

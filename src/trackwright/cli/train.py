@@ -42,6 +42,7 @@ def train(
     from trackwright.io.atomic import check_destination, refuse_overwrite
     from trackwright.pipeline import train as training
     from trackwright.review.learning import recording_of
+    from trackwright.review.store import SUFFIX
     from trackwright.tracking.model import Model
 
     check_destination(output)
@@ -55,10 +56,10 @@ def train(
     full = training.EventAware(from_scratch, rounds or training.EventAware.rounds, checkpoint)
     with workers(jobs) as executor:
         trained = training.train(
-            [recording_of(path) if path.is_file() else path for path in data],
+            [recording_of(path) if path.suffix.lower() == SUFFIX else path for path in data],
             method=method,
             model=model,
-            event_aware=full if event_aware or from_scratch else None,
+            event_aware=full if event_aware or from_scratch else False,
             partial=partial,
             detector=detector,
             classes=classes,

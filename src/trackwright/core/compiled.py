@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def compiled(function: Function) -> Function:
-    """Compile `function` on first use. It may call compiled code of its own folder and of `core`."""
+    """Compile `function` on first use. It may call compiled code of its own layer and of `core`."""
     # Numba notices edits to a function's own file only, so the cache is named after all it may call.
     usual = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(cache_folder() / "compiled" / _fingerprint(Path(inspect.getfile(function)).parent))
@@ -42,7 +42,9 @@ def fast(function: Function) -> Function:
 
 @cache
 def _fingerprint(folder: Path) -> str:
-    sources = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    core = Path(__file__).parent
+    layer = core.parent / folder.relative_to(core.parent).parts[0]
+    sources = sorted({*layer.rglob("*.py"), *core.rglob("*.py")})
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trackwright.core.arrays import Floats, Integers, Mask
+from trackwright.core.errors import InputError
 
 
 def _column(dtype: type, fill: float) -> Any:
@@ -37,7 +38,7 @@ class Detections:
                 values = np.asarray(getattr(self, column.name), column.metadata["dtype"])
                 setattr(self, column.name, values if values.ndim else np.full(len(self.box), values))
         if any(len(values) != len(self.box) for values in self.columns().values()):
-            raise ValueError("the columns differ in length")
+            raise InputError("The columns of a table must have one value for each box.")
 
     def __len__(self) -> int:
         return len(self.box)
@@ -62,7 +63,8 @@ class Detections:
     @classmethod
     def concatenate(cls, tables: Sequence[Self]) -> Self:
         if not tables:
-            return cls(frame=np.empty(0, np.int64), box=np.empty((0, 4)))
+            empty: dict[str, Any] = {column.name: [] for column in fields(cls) if "dtype" in column.metadata}
+            return cls(box=np.empty((0, 4)), **empty)
         joined: dict[str, Any] = {
             name: np.concatenate([getattr(table, name) for table in tables]) for name in tables[0].columns()
         }

@@ -14,6 +14,7 @@ import numpy as np
 from trackwright.core.arrays import Floats, Records
 from trackwright.core.boxes import paired_iou
 from trackwright.learning.clips import draw_evenly
+from trackwright.learning.events import Event
 from trackwright.learning.lessons import Lesson, is_present, join, take, worth_of_showing
 from trackwright.learning.recording import Recording
 from trackwright.learning.simulation import lessons_of_random_clip
@@ -75,9 +76,11 @@ def _refit(network: Records, lesson: Lesson, weight: float, rng: np.random.Gener
         truth = worth_of_showing(paired_iou(boxes, lesson["true_box"]), lesson["alignment"]) * is_present(
             lesson["event"]
         )
-        change, shift = _logistic_change(
-            np.hstack([hidden, features]), logits, truth, _REPORT_STIFFNESS / weight, _sigmoid
-        )
+        known = lesson["showing"] != Event.IGNORED
+        if not known.any():
+            return network
+        inputs = np.hstack([hidden, features])[known]
+        change, shift = _logistic_change(inputs, logits[known], truth[known], _REPORT_STIFFNESS / weight, _sigmoid)
     weights[:, REPORT] += change[: len(weights)]
     direct += change[len(weights) :]
     biases[REPORT] += shift

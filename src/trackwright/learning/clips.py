@@ -6,8 +6,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from trackwright.core.arrays import Floats
-from trackwright.core.tables import Detections, Tracks
+from trackwright.core.arrays import Floats, Mask
+from trackwright.core.tables import Tracks
 from trackwright.learning.events import Ledger
 from trackwright.learning.recording import Recording
 from trackwright.synthetic.detector import SimulatedDetector, drifting_noise, occlusion, simulate_detections
@@ -67,14 +67,18 @@ def generated_clip(rng: np.random.Generator) -> Recording:
 def _with_simulated_detector(
     clip: Recording, truth: Tracks, visibility: Floats | None, rng: np.random.Generator
 ) -> Recording:
-    lonely = rng.random() < 0.15
-    if lonely and len(truth):  # Users also film one object, or a few.
-        kept = np.isin(truth.id, rng.choice(truth.id, rng.integers(1, 4)))
-        truth, visibility = truth[kept], None if visibility is None else visibility[kept]
+    kept, lonely = np.ones(len(truth), bool), rng.random() < 0.18
+    if len(truth):  # Users also film one object, or a few, and not all of them stay.
+        brief = rng.random() < (0.35 if lonely else 0.02)
+        if lonely:
+            kept &= np.isin(truth.id, rng.choice(truth.id, rng.integers(1, 12 if brief else 4)))
+        if brief:
+            kept &= _briefly(truth, rng)
+        elif lonely or rng.random() < 0.1:
+            kept &= _unless_hidden(truth, clip.fps, rng)
+    truth, visibility = truth[kept], None if visibility is None else visibility[kept]
     extent = clip.frame_size or tuple(truth.box[:, 2:].max(0, initial=1))
     detections = simulate_detections(truth, extent, clip.fps, rng, SimulatedDetector.random(rng), visibility)
-    if (lonely or rng.random() < 0.2) and len(truth) and len(detections):
-        detections = _with_blackouts(truth, detections, clip.fps, rng)
     if rng.random() < 0.4 and len(truth):  # Most labellers skip an object that they cannot see.
         truth = truth[(1 - occlusion(truth)[0] if visibility is None else visibility) > rng.uniform(0, 0.25)]
     truth.class_id[:] = detections.class_id[:] = 0
@@ -86,12 +90,21 @@ def _with_simulated_detector(
     return replace(clip, truth=truth, detections=detections, looks=None, complete=np.ones_like(clip.complete))
 
 
-def _with_blackouts(truth: Tracks, detections: Detections, fps: float, rng: np.random.Generator) -> Detections:
+def _unless_hidden(truth: Tracks, fps: float, rng: np.random.Generator) -> Mask:
     """Objects pass behind things that no box shows, for up to four seconds."""
-    identities, count = Ledger(truth, detections, min_iou=0.2).identities, truth.id.max() + 1
-    starts = rng.uniform(0, detections.frame.max() * rng.uniform(0.7, 3), count)[identities]
-    lengths = (fps * rng.uniform(0.2, 4, count))[identities]
-    return detections[(identities < 0) | (detections.frame < starts) | (detections.frame > starts + lengths)]
+    count = truth.id.max() + 1
+    starts = rng.uniform(0, truth.frame.max() * rng.uniform(0.7, 3), count)[truth.id]
+    return np.asarray((truth.frame < starts) | (truth.frame > starts + fps * rng.uniform(0.2, 4, count)[truth.id]))
+
+
+def _briefly(truth: Tracks, rng: np.random.Generator) -> Mask:
+    """Most objects appear and vanish within a few frames."""
+    count = truth.id.max() + 1
+    middles = np.zeros(count)
+    order = rng.permutation(len(truth))
+    middles[truth.id[order]] = truth.frame[order]
+    reach = np.where(rng.random(count) < 0.8, rng.uniform(1, 12, count), np.inf)
+    return np.asarray(np.abs(truth.frame - middles[truth.id]) <= reach[truth.id])
 
 
 def _varied(clip: Recording, rng: np.random.Generator) -> Recording:
@@ -99,10 +112,12 @@ def _varied(clip: Recording, rng: np.random.Generator) -> Recording:
     detections, looks, poses = clip.boxes, clip.looks, clip.poses
     if len(detections) < 2:
         return replace(clip, looks=None)
-    if rng.random() < 0.25:
-        kept = detections.score >= np.quantile(detections.score, rng.uniform(0, 0.4))
+    unscored = rng.random() < 0.04  # Boxes that come without scores have passed a threshold.
+    if unscored or rng.random() < 0.25:
+        least = np.quantile(detections.score, rng.uniform(0, 0.4))
+        kept = detections.score >= ((detections.score.min() + detections.score.max()) / 2 if unscored else least)
         detections, looks = detections[kept], None if looks is None else looks[kept]
-    detections = replace(detections, score=_warped(detections.score, rng))
+    detections = replace(detections, score=np.ones(len(detections)) if unscored else _warped(detections.score, rng))
     if poses is None and clip.frame_size and rng.random() < 0.5:
         flip = (clip.frame_size[0], 0, clip.frame_size[0], 0)
         detections.box = flip + detections.box[:, [2, 1, 0, 3]] * (-1, 1, -1, 1)
@@ -114,17 +129,15 @@ def _varied(clip: Recording, rng: np.random.Generator) -> Recording:
 
 
 def _warped(scores: Floats, rng: np.random.Generator) -> Floats:
-    """The same order on another detector's scale: none, overconfident, unbounded or bent."""
+    """The same order on another detector's scale: overconfident, unbounded or bent."""
     chances = 1 / (1 + np.exp(-scores)) if scores.min() < 0 < scores.max() < LARGEST_LOGIT else scores
     levels = (chances - chances.min()) / max(np.ptp(chances), 1e-12)
     logits, choice = np.log((levels + 0.003) / (1.003 - levels)), rng.random()
-    if choice < 0.03:
-        scores = np.ones_like(scores)
-    elif choice < 0.13:
+    if choice < 0.1:
         scores = 1 - rng.uniform(0.05, 0.6) * (1 - levels) ** rng.uniform(1, 3)
-    elif choice < 0.17:
+    elif choice < 0.14:
         scores = logits - logits.min()
-    elif choice < 0.35:
+    elif choice < 0.32:
         scores = 1 / (1 + np.exp(-logits * np.exp(rng.normal(0, 0.4)) - rng.normal(0, 1.5)))
     return scores
 

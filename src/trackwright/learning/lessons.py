@@ -15,7 +15,8 @@ Lesson = dict[str, np.ndarray]
 """Parallel arrays. All have `features`, `prior`, `event` and `batch`, whose equal values must be learned together.
 
 Links add `truth` (the cell of G), `row`, `column` and `column_event`. Boxes add `first_offset`, `second_offset`,
-`alignment`, `fate` (the event in the long run) and `true_box`, which is in units of the judged box, about its centre.
+`alignment`, `showing` (the event, where it can teach what to show), `fate` (the event in the long run) and
+ `true_box`, which is in units of the judged box, about its centre.
 """
 
 _LINK_IOU, _BOX_IOU = 0.45, 0.3
@@ -50,8 +51,8 @@ class Marker:
         # Of several tracks with one object's identity, the one with most to lose should have it.
         claim = past.standing[tail] * np.exp((self.frames[tail] - frame) / self.clip.fps / _CLAIM_SECONDS)
         truth = _strongest(true_association(target, found), claim, head)
-        row_events = events(target, Presence.DETECTED, self.ledger.presence(target, frame))
-        return _link_lesson(contests, target, found, truth, row_events, tail * (self.clip.length + 1) + frame, frame)
+        presence, rows = self.ledger.presence(target, frame), tail * (self.clip.length + 1) + frame
+        return self._link_lesson(contests, target, found, presence, {"truth": truth, "row": rows, "batch": frame})
 
     def joins(self, joins: Records, previous: Integers) -> Lesson:
         """Contests between the end of one chain and the start of another."""
@@ -61,8 +62,25 @@ class Marker:
         truth = _strongest(true_association(target, found), nearness, tail)
         truth = _strongest(truth, nearness, head)
         continued = np.where(np.isin(tail, tail[truth]), Presence.DETECTED, Presence.ABSENT)
-        row_events = events(target, Presence.DETECTED, continued)
-        return _link_lesson(joins, target, found, truth, row_events, tail, np.zeros_like(tail))
+        return self._link_lesson(joins, target, found, continued, {"truth": truth, "row": tail, "batch": 0 * tail})
+
+    def _link_lesson(
+        self, contests: Records, target: Integers, found: Integers, now: Integers, answers: Lesson
+    ) -> Lesson:
+        """`now` is the presence of each target's object."""
+        tail, head, truth = contests["previous"], contests["detection"], answers["truth"]
+        before = np.where(np.isin(head, head[truth]), Presence.DETECTED, Presence.ABSENT)
+        answers = answers | {
+            "truth": truth.astype(np.float32),
+            "event": events(np.maximum(target, FALSE), Presence.DETECTED, now),
+            "column_event": events(np.maximum(found, FALSE), before, Presence.DETECTED),
+            "column": head,
+        }
+        # A box without a label is still not the object that is labelled elsewhere in its frame.
+        not_target = (found != UNKNOWN) | (self.ledger.find(target, self.frames[head]) >= 0)
+        not_found = (target != UNKNOWN) | (self.ledger.find(found, self.frames[tail]) >= 0)
+        # Whether false boxes follow each other is no matter: a track of them is easily told and never shown.
+        return _lesson(contests, answers, (target >= 0) & not_target | (found >= 0) & not_found)
 
     def boxes(self, verdicts: Records, frames: Integers, previous: Integers, hindsight: bool = False) -> Lesson:
         """Verdicts on tracks' boxes in `frames`: on a detection if `seen`, or else on a guess."""
@@ -85,18 +103,21 @@ class Marker:
         last_frames = np.zeros(self.truth.id.max(initial=0) + 1 - UNKNOWN, np.int64)
         last_frames[self.truth.id] = self.truth.frame
         to_come = np.where(last_frames[identity] >= frames, Presence.UNDETECTED, Presence.ABSENT)
+        complete = self.clip.complete[frames]
         centre, size = np.tile(verdicts["shape"][:, :2], 2), np.tile(verdicts["shape"][:, 2:], 2)
         answers = {
             "event": event,
             "alignment": self._alignment(previous, ledger.identities, detection, identity),
-            "fate": events(identity, Presence.DETECTED, to_come),
+            # Where labels are incomplete only true boxes are known, which would teach it to show everything.
+            "showing": np.where(complete, event, Event.IGNORED),
+            "fate": np.where(complete, events(identity, Presence.DETECTED, to_come), Event.IGNORED),
             "true_box": ((np.vstack([self.truth.box, (0, 0, 1, 1)])[rows] - centre) / size).astype(np.float32),
             "first_offset": verdicts["first_offset"],
             "second_offset": verdicts["second_offset"],
             "batch": np.arange(len(frames)),
             "seen": seen,
         }
-        return _lesson(verdicts, answers, (event != Event.IGNORED) & ((rows >= 0) | self.clip.complete[frames]))
+        return _lesson(verdicts, answers, (event != Event.IGNORED) & ((rows >= 0) | complete))
 
     def _alignment(self, previous: Integers, identities: Integers, detections: Integers, objects: Integers) -> Floats:
         """HOTA's association score between each detection's whole track and an object."""
@@ -106,7 +127,8 @@ class Marker:
         places = np.searchsorted(pairs, asked).clip(max=len(pairs) - 1)
         shared = counts[places] * (pairs[places] == asked) * (objects >= 0)
         detected = np.bincount(identities - UNKNOWN, minlength=n_objects)[objects - UNKNOWN]
-        return np.asarray(shared / (detected + np.bincount(tracks)[tracks[detections]] - shared), np.float32)
+        known = np.bincount(tracks, identities != UNKNOWN)[tracks[detections]]
+        return np.asarray(shared / np.maximum(detected + known - shared, 1), np.float32)
 
     def _past(self, previous: Integers) -> _Past:
         return _Past(*_trace(previous, self.ledger.identities))
@@ -123,29 +145,6 @@ def _strongest(candidates: Mask, claims: Floats, groups: Integers) -> Mask:
     best = np.zeros(groups.max(initial=0) + 1)
     np.maximum.at(best, groups[candidates], claims[candidates])
     return np.asarray(candidates & (claims == best[groups]))
-
-
-def _link_lesson(
-    contests: Records,
-    target: Integers,
-    found: Integers,
-    truth: Mask,
-    row_events: Integers,
-    rows: Integers,
-    batch: Integers,
-) -> Lesson:
-    head = contests["detection"]
-    before = np.where(np.isin(head, head[truth]), Presence.DETECTED, Presence.ABSENT)
-    answers = {
-        "truth": truth.astype(np.float32),
-        "event": row_events,
-        "column_event": events(found, before, Presence.DETECTED),
-        "row": rows,
-        "column": head,
-        "batch": batch,
-    }
-    # Whether false boxes follow each other is no matter: a track of them is easily told and never shown.
-    return _lesson(contests, answers, (target >= 0) & (found != UNKNOWN) | (found >= 0) & (target != UNKNOWN))
 
 
 def _lesson(asked: Records, answers: Lesson, kept: Mask) -> Lesson:

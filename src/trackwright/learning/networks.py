@@ -15,17 +15,15 @@ _PLACEMENT_WEIGHT = 3.0
 _KEEP_WEIGHT = 0.2
 
 
-class Network(nn.Module):
+class Network:
     """One network of a policy. It learns on standardised features, which its stored form has folded in."""
 
     def __init__(self, stored: Records, features: np.ndarray) -> None:
-        super().__init__()
         sample = squashed(torch.from_numpy(features))
         self.mean, self.scale = sample.mean(0), 1 / (sample.std(0) + 0.1)
         self.direct = torch.tensor(stored["direct"][0])
         shapes = [stored[f"weight{layer}"].shape[1:] for layer in range(N_LAYERS)]
         self.layers = [nn.Linear(*shape) for shape in shapes]
-        self.registered = nn.ModuleList(self.layers)
         for index, layer in enumerate(self.layers):
             if stored["weight0"].any() or index == N_LAYERS - 1:
                 layer.weight.data = torch.tensor(stored[f"weight{index}"][0].T.copy())
@@ -34,7 +32,7 @@ class Network(nn.Module):
             self.layers[0].bias.data += self.layers[0].weight.data @ self.mean
             self.layers[0].weight.data /= self.scale
 
-    def forward(self, features: Tensor) -> Tensor:
+    def __call__(self, features: Tensor) -> Tensor:
         values = (squashed(features) - self.mean) * self.scale
         for layer in self.layers[:-1]:
             values = layer(values).relu()
@@ -77,7 +75,7 @@ def _box_losses(outputs: Tensor, batch: dict[str, Tensor]) -> Losses:
     iou, giou = iou_and_giou(torch.cat([centre - (1 + growth) / 2, centre + (1 + growth) / 2], 1), batch["true_box"])
     success, missing = event == Event.SUCCESS, event == Event.MISSING
     each = torch.arange(len(event))
-    cells = Cells(each, each, event, torch.full_like(event, Event.IGNORED))
+    cells = Cells(each, each, batch["showing"], torch.full_like(event, Event.IGNORED))
     truth = worth_of_showing(iou.detach(), batch["alignment"]) * is_present(event)
     report = event_aware_losses((batch["prior"] + outputs[:, policy.REPORT]).sigmoid(), truth, cells, likelihood=True)
     cells = cells._replace(row_events=batch["fate"])

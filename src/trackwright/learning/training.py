@@ -85,16 +85,16 @@ def _fit(stored: Records, lesson: Lesson, schedule: Schedule, span: np.ndarray, 
         torch.manual_seed(rng.integers(2**31))
         network = Network(stored, lesson["features"][:: len(lesson["prior"]) // 20_000 + 1])
     matrices = [layer.weight for layer in network.layers[:-1]]
-    others = [parameter for parameter in network.parameters() if all(parameter is not matrix for matrix in matrices)]
+    others = [*(layer.bias for layer in network.layers), network.layers[-1].weight]
     optimisers = [_Muon(matrices, {"lr": 0.015}), torch.optim.AdamW(others, 4e-3, fused=True)]
     drawn = batches(lesson, 2048 if "row" in lesson else 1024, rng)
     for step, progress in enumerate(np.linspace(span[0], span[1], schedule.steps_a_round, endpoint=False), 1):
-        network.zero_grad()
         losses(network, next(drawn)).total(schedule.alpha, schedule.beta).backward()
         pace = schedule.learning_rate * min(step / _WARM_UP_STEPS, 1) * min(1.2 * (1 - progress), 1)
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * float(pace)
             optimiser.step()
+            optimiser.zero_grad()
     network.store(stored)
     torch.set_num_threads(threads)
 

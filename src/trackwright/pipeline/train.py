@@ -57,7 +57,7 @@ def train(
     *,
     method: str | None = None,
     model: ModelLike = None,
-    event_aware: EventAware | None = None,
+    event_aware: EventAware | bool = False,
     partial: bool = False,
     detector: Detector | None = None,
     classes: Classes = None,
@@ -79,7 +79,8 @@ def train(
     """
     items = [data] if isinstance(data, str | PathLike | Recording) else data
     recordings = read_recordings(items, partial=partial, detector=detector, classes=classes)
-    outcome = learn(recordings, model, method, event_aware=event_aware, seed=seed, executor=executor)
+    full = EventAware() if event_aware is True else event_aware or None
+    outcome = learn(recordings, model, method, event_aware=full, seed=seed, executor=executor)
     log.info("%s", outcome.summary)
     return outcome.model
 
@@ -173,8 +174,11 @@ def train_event_aware(
     digest = hashlib.sha256(
         repr((schedule, weights)).encode() + b"".join(map(bytes, dict(sorted(model.weights.items())).values()))
     )
-    for table in (table for recording in recordings for table in (recording.truth, recording.detections) if table):
-        digest.update(b"".join(values.tobytes() for values in table.columns().values()))
+    for recording in recordings:
+        digest.update(repr((recording.fps, recording.frame_size, recording.looks is None)).encode())
+        tables = filter(None, (recording.truth, recording.detections))
+        for values in (recording.complete, *(column for table in tables for column in table.columns().values())):
+            digest.update(values.tobytes())
     done = 0
     if checkpoint and checkpoint.exists():
         saved = Model.load(checkpoint)

@@ -7,11 +7,13 @@ import numpy as np
 from trackwright.core.arrays import Floats, Record, Records
 from trackwright.core.compiled import fast
 from trackwright.tracking.geometry import rough_log, toward
-from trackwright.tracking.state import HEIGHT, SCENE, SCORE_BINS, SCORE_SAMPLES, WIDTH
+from trackwright.tracking.state import HEIGHT, SCENE, SCORE_BINS, SCORE_EXTREMES, SCORE_SAMPLES, WIDTH
 
 _MOST_SAMPLES_A_FRAME = 64
 _USUAL_PERSISTENCE = 0.7
 LARGEST_LOGIT = 25
+"""Scores on both sides of zero are taken for logits, unless they reach this."""
+_LONGEST_INTERVAL = 0.5
 _MEMORY_LINKS = 600
 
 
@@ -19,21 +21,22 @@ def new_scene(fps: float, frame_size: tuple[int, int] | None) -> Records:
     """Guesses that err on the wide side, and give way within a few frames."""
     scene = np.zeros(1, SCENE)
     scene["width"], scene["height"] = frame_size or (0, 0)
-    scene["interval"] = scene["last_step"] = 1 / fps
+    scene["last_step"] = 1 / fps
     scene["error"], scene["speed"] = (0.3, 0.3, 0.1, 0.1), (1.5, 1.0, 0.2, 0.2)
     scene["slow_error"] = scene["quick_error"] = 0.2
     scene["miss_rate"] = scene["return_rate"] = 0.05
-    scene["scores"]["low"], scene["scores"]["high"] = np.inf, -np.inf
+    scene["scores"]["lowest"] = scene["scores"]["highest"] = -np.inf
     return scene
 
 
 @fast
 def advance_clock(scene: Record, time: float) -> None:
-    if scene.n_frames:
-        step = max(time - scene.time, 1e-6)
-        scene.interval = min(step, scene.last_step)  # One long step is a gap; two are the frame rate.
-        scene.last_step = step
-    scene.time = time
+    """A time lapse is sped up to the slowest rate that the networks know: only motion between frames matters."""
+    step = max(time - scene.given_time, 1e-6) if scene.n_frames else scene.last_step
+    interval = min(step, scene.last_step)  # One long step is a gap; two are the frame rate.
+    scene.interval = min(interval, _LONGEST_INTERVAL)
+    scene.time += step * scene.interval / interval
+    scene.given_time, scene.last_step = time, step
     scene.n_frames += 1
 
 
@@ -42,27 +45,37 @@ def judge_scores(scene: Record, sightings: Records) -> None:
     """Give each sighting the rank, level, strength and persistence of its score."""
     scores = scene.scores
     for sighting in sightings:
-        scores.low, scores.high = min(scores.low, sighting.score), max(scores.high, sighting.score)
+        _insert(scores.highest, sighting.score)
+        _insert(scores.lowest, -sighting.score)
+    scores.n_seen += len(sightings)
     if scores.n_sampled == 0:
         _sample(scores, sightings, False)
     if scores.n_sampled - scores.n_ranked > min(scores.n_ranked // 2, SCORE_SAMPLES):
         _tabulate(scores)
-    low, high = _as_chance(scores.low, scores), _as_chance(scores.high, scores)
+    outliers = min(scores.n_seen // 30, SCORE_EXTREMES - 1)
+    low, high = -scores.lowest[outliers], scores.highest[outliers]
+    logits = low < 0 < high < LARGEST_LOGIT
+    low, high = _as_chance(low, logits), _as_chance(high, logits)
     for sighting in sightings:
         below = 0
         for place in range(SCORE_BINS):
             below += scores.quantiles[place] <= sighting.score
-        sighting.quality.rank = below / SCORE_BINS
-        chance = _as_chance(sighting.score, scores)
-        sighting.quality.level = (chance - low) / (high - low) if high > low else 1.0
-        sighting.quality.strength = chance / high if 0 <= low < high else sighting.quality.level
-        sighting.quality.persistence = scores.persistence[below]
+        quality, chance = sighting.quality, min(max(_as_chance(sighting.score, logits), low), high)
+        quality.rank, quality.persistence = below / SCORE_BINS, scores.persistence[below]
+        quality.level = (chance - low) / (high - low) if high > low else 1.0
+        quality.strength = chance / high if 0 <= low < high else quality.level
 
 
 @fast
-def _as_chance(score: float, scores: Record) -> float:
-    """Scores on both sides of zero are taken for logits, unless they are too large for that."""
-    return 1 / (1 + math.exp(-score)) if scores.low < 0 < scores.high < LARGEST_LOGIT else score
+def _insert(largest: Floats, value: float) -> None:
+    if value > largest[-1]:
+        for place in range(len(largest)):
+            largest[place], value = max(largest[place], value), min(largest[place], value)
+
+
+@fast
+def _as_chance(score: float, logits: bool) -> float:
+    return 1 / (1 + math.exp(-score)) if logits else score
 
 
 @fast

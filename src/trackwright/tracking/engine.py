@@ -36,7 +36,7 @@ class Engine:
             raise InputError(f"fps must be a positive number, not {fps}")
         if frame_size is not None and not (len(frame_size) == 2 and all(0 < side < math.inf for side in frame_size)):
             raise InputError(f"frame_size must be a positive width and height, not {frame_size}")
-        self.policy = policy
+        self.policy, self._nominal_step = policy, 1 / fps
         self.scene = new_scene(fps, frame_size)
         self._n_contests, self._n_verdicts = self.scene["n_contests"], self.scene["n_verdicts"]
         self.tracks = np.zeros(0, TRACK)
@@ -82,8 +82,9 @@ class Engine:
 
     def restart(self) -> None:
         """Forget the tracks and the time, and keep what has been learned about the footage."""
-        for counter in ("n_frames", "n_detections", "n_dropped", "n_tracks", "n_identities"):
+        for counter in ("time", "n_frames", "n_detections", "n_dropped", "n_tracks", "n_identities"):
             self.scene[counter] = 0
+        self.scene["last_step"] = self._nominal_step
 
     def to_arrays(self) -> Arrays:
         count = self.scene["n_tracks"][0]

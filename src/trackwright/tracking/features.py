@@ -67,13 +67,6 @@ TRACK_FEATURES = feature_record(
 
 
 @fast
-def copy_quality(target: Record, source: Record) -> None:
-    target.rank, target.level, target.persistence = source.rank, source.level, source.persistence
-    target.strength = source.strength
-    target.outdone, target.enclosed, target.covered = source.outdone, source.enclosed, source.covered
-
-
-@fast
 def describe_history(history: Record, track: Record, scene: Record) -> None:
     shape = quad(track.predicted)
     history.unseen = 2 * math.sqrt(scene.time - track.last_time)
@@ -94,7 +87,7 @@ def describe_history(history: Record, track: Record, scene: Record) -> None:
     history.scene_persistence = scene.scores.mean_persistence
     history.maturity = scene.n_frames / (scene.n_frames + 5)
     history.peak_level, history.birth_excuse = track.peak_level, track.birth_excuse
-    copy_quality(history.usual, track.usual)
+    history.usual = track.usual
 
 
 @fast
@@ -125,7 +118,7 @@ def describe_link(features: Record, pair: Record, track: Record, sighting: Recor
     features.look, features.look_worth = pair.look, look_worth(scene.looks)
     features.row_look_lead = lead(pair.look, track.best_look, track.second_look)
     features.column_look_lead = lead(pair.look, sighting.best_look, sighting.second_look)
-    copy_quality(features.quality, sighting.quality)
+    features.quality = sighting.quality
     describe_history(features.history, track, scene)
 
 
@@ -144,5 +137,5 @@ def describe_track(features: Record, track: Record, shape: Quad, to_slow: Quad, 
     store(features.to_quick, (20 * abs(to_quick[X]), 20 * to_quick[Y], 20 * to_quick[WIDTH], 20 * to_quick[HEIGHT]))
     for axis in range(4):
         features.surprise[axis] = abs(track.innovation[axis]) / track.spread[axis]
-    copy_quality(features.quality, track.last)
+    features.quality = track.last
     describe_history(features.history, track, scene)

@@ -16,10 +16,7 @@ def as_detections(detections: Any) -> Floats:
     """A new (N, 5) or (N, 6) float64 array, from an array, supervision's Detections or ultralytics' Boxes."""
     if not isinstance(detections, np.ndarray):
         detections = _unwrap(detections)
-    try:
-        rows = np.array(detections, np.float64, order="C")
-    except (TypeError, ValueError) as error:
-        raise InputError(f"detections must be rows of numbers, x1 y1 x2 y2 score [class]: {error}") from error
+    rows = _as_numbers(detections, "detections")
     if rows.ndim != 2 or not 5 <= rows.shape[1] <= 6:
         if rows.size:
             raise InputError(f"detections must be (N, 5) or (N, 6), x1 y1 x2 y2 score [class], not {rows.shape}")
@@ -27,6 +24,13 @@ def as_detections(detections: Any) -> Floats:
     if len(rows) > MOST_BOXES_A_FRAME:
         raise InputError(f"{len(rows):,} boxes in one frame: the limit is {MOST_BOXES_A_FRAME:,}")
     return rows
+
+
+def _as_numbers(values: Any, name: str) -> Floats:
+    try:
+        return np.array(values, np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be rows of numbers: {error}") from error
 
 
 def with_class(detections: Floats) -> Floats:
@@ -57,7 +61,7 @@ def _on_cpu(values: Any) -> Any:
 
 def as_embeddings(embeddings: Any, n_detections: int) -> Floats:
     """Unit float32 rows. A row that is not finite becomes zeros, which the tracker takes for no appearance."""
-    rows = np.array(_on_cpu(embeddings), np.float64, order="C")
+    rows = _as_numbers(_on_cpu(embeddings), "embeddings")
     if rows.ndim != 2 or len(rows) != n_detections or not rows.size:
         raise InputError(f"embeddings must have a row for each of the {n_detections} detections, not {rows.shape}")
     rows[~np.isfinite(rows).all(1)] = 0

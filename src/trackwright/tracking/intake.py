@@ -1,6 +1,7 @@
 """From what callers give to the frames that the engine takes: the clock, appearance and camera motion."""
 
 import math
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -37,7 +38,7 @@ class Intake:
         if time is None:
             self.n_steps += 1
         else:
-            self._set_clock(float(time))
+            self._set_clock(time)
         if looks is not NO_EMBEDDINGS:
             self.embedding_length = looks.shape[1]
         if image is not None:
@@ -45,15 +46,16 @@ class Intake:
 
             warp = self._camera().warp(image, rows)
             looks = looks if self.embedding_length or not len(rows) else describe(image, rows)
-            if self.engine.scene["width"][0] == 0:
-                self.engine.scene["height"], self.engine.scene["width"] = image.shape[:2]
+            for side, length in zip(("height", "width"), image.shape, strict=False):
+                self.engine.scene[side] = max(self.engine.scene[side][0], length)
         return rows, self.origin + self.n_steps / self.fps, looks, warp
 
     def _set_clock(self, time: float) -> None:
-        last = self.origin + self.n_steps / self.fps if self.n_steps >= 0 else -math.inf
-        if not math.isfinite(time) or time < last:
-            raise InputError(f"time must be a number of seconds that never falls, but it went from {last} to {time}")
-        self.origin, self.n_steps = time, 0
+        """A timestamp that is repeated, as those of a coarse clock are, counts as none."""
+        last = self.origin if self.n_steps >= 0 else -math.inf
+        if not isinstance(time, Real) or not math.isfinite(time) or time < last:
+            raise InputError(f"time must be a number of seconds that never falls, but it went from {last} to {time!r}")
+        self.origin, self.n_steps = float(time), self.n_steps + 1 if time == last else 0
 
     def _camera(self) -> "CameraMotion":
         if self.camera is None:
@@ -64,10 +66,13 @@ class Intake:
 
     def to_arrays(self) -> Arrays:
         arrays = {"origin": np.array(self.origin), "counters": np.array([self.n_steps, self.embedding_length])}
-        return arrays | ({"thumbnail": self.camera.thumbnail} if self.camera else {})
+        return arrays | (
+            {"thumbnail": self.camera.thumbnail, "size": np.array(self.camera.size)} if self.camera else {}
+        )
 
     def restore(self, arrays: Arrays) -> None:
         self.origin = float(arrays["origin"])
         self.n_steps, self.embedding_length = arrays["counters"].tolist()
         if "thumbnail" in arrays:
-            self._camera().thumbnail = arrays["thumbnail"]
+            camera = self._camera()
+            camera.thumbnail, camera.size = arrays["thumbnail"], tuple(arrays["size"].tolist())

@@ -3,7 +3,6 @@
 from trackwright.core.arrays import Record
 from trackwright.core.compiled import fast
 from trackwright.tracking.calibration import remember_link
-from trackwright.tracking.features import copy_quality
 from trackwright.tracking.geometry import difference, edge_nearness, overlap, quad, store, toward
 from trackwright.tracking.motion import follow, start_filter
 from trackwright.tracking.state import HEIGHT, WIDTH, State
@@ -11,6 +10,8 @@ from trackwright.tracking.state import HEIGHT, WIDTH, State
 MAX_LOST_SECONDS = 5.0
 _MAX_ACTIVE_LOST_SECONDS = 0.3
 """How long a track that was never believed may go unseen."""
+_FIRST_LINKS = 20
+"""So many links calibrate the scene whichever tracks made them. After that, only tracks with an identity do."""
 _SPARSE_INTERVAL, _BUSY_IDENTITIES = 0.06, 5
 
 
@@ -27,13 +28,13 @@ def start(track: Record, sighting: Record, place: int, scene: Record) -> None:
     store(track.error, quad(scene.error))
     store(track.spread, (0.1, 0.1, 0.1, 0.1))
     store(track.innovation, (0.0, 0.0, 0.0, 0.0))
-    track.first_time, track.hits, track.misses = scene.time, 1, 0
+    track.first_time, track.hits, track.proof, track.misses = scene.time, 1, 1, 0
     track.hit_rate = track.usual_fit = 0.7
     track.peak_level = 0.0
     track.birth_excuse = 1.0 if scene.n_frames == 1 else max(edge_nearness(shape, scene))
     track.link_score = 0.0
     track.sighting, track.last_detection = place, -1
-    copy_quality(track.usual, sighting.quality)
+    track.usual = sighting.quality
     _take(track, sighting, scene)
 
 
@@ -44,11 +45,11 @@ def extend(track: Record, sighting: Record, scene: Record) -> None:
     change = difference(shape, quad(track.last_shape))
     follow(track, shape, scene)
     fit, rate = overlap(shape, quad(track.predicted)), max(1 / (track.hits + 1), 0.1)
-    if track.misses == 0:
+    if track.misses == 0 and track.proof:
         sighting.fit = fit
         for axis in range(4):
             track.error[axis] = toward(track.error[axis], abs(track.innovation[axis]), min(rate, 0.25))
-        if track.id or scene.n_identities == 0:
+        if track.id or scene.n_links < _FIRST_LINKS:
             remember_link(scene, track, abs(change[WIDTH]) + abs(change[HEIGHT]))
     usual, quality = track.usual, sighting.quality
     usual.rank, usual.level = toward(usual.rank, quality.rank, rate), toward(usual.level, quality.level, rate)
@@ -58,6 +59,7 @@ def extend(track: Record, sighting: Record, scene: Record) -> None:
     usual.enclosed = toward(usual.enclosed, quality.enclosed, rate)
     usual.covered = toward(usual.covered, quality.covered, rate)
     track.usual_fit, track.hit_rate = toward(track.usual_fit, fit, rate), toward(track.hit_rate, 1.0, 0.1)
+    track.proof += track.hits > 1 or track.misses == 0
     track.hits, track.misses = track.hits + 1, 0
 
     # Boyer and Moore's vote finds the majority class in constant memory.
@@ -73,7 +75,7 @@ def extend(track: Record, sighting: Record, scene: Record) -> None:
 def _take(track: Record, sighting: Record, scene: Record) -> None:
     track.last_time, track.last_score = scene.time, sighting.score
     track.peak_level = max(track.peak_level, sighting.quality.level)
-    copy_quality(track.last, sighting.quality)
+    track.last = sighting.quality
 
 
 @fast
@@ -86,13 +88,13 @@ def miss(track: Record) -> None:
 
 
 @fast
-def is_proven(hits: int, scene: Record) -> bool:
+def is_proven(proof: int, scene: Record) -> bool:
     """One sighting may be a blip, and must not use up an identity.
 
     Only where frames are few and objects many does waiting for a second cost more than it saves.
     """
     hurried = scene.interval > _SPARSE_INTERVAL and scene.n_identities >= _BUSY_IDENTITIES
-    return bool(hits > 1 or scene.n_frames == 1 or hurried)
+    return bool(proof > 1 or scene.n_frames == 1 or hurried)
 
 
 @fast

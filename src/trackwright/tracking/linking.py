@@ -9,9 +9,13 @@ from trackwright.core.assignment import assign
 from trackwright.core.compiled import fast
 from trackwright.tracking.calibration import likeness, look_distance, look_worth, remember_looks
 from trackwright.tracking.features import describe_link
-from trackwright.tracking.gating import top_two
-from trackwright.tracking.geometry import toward
+from trackwright.tracking.gating import COPY_IOU, LEAST_SCORE, Strips, top_two, within
+from trackwright.tracking.geometry import difference, quad, ratio, squared, toward
 from trackwright.tracking.policy import is_hopeless, is_sure, judge_link
+from trackwright.tracking.state import WIDTH, X
+
+_LONGEST_LEAP = 3.5
+"""In box sizes."""
 
 
 @fast
@@ -63,6 +67,28 @@ def link(pairs: Records, tracks: Records, sightings: Records, contests: Records,
         for place in assign(starts, columns, gains, len(sightings)):
             if place >= 0:
                 _join(pairs[place], tracks[pairs[place].track], sightings[pairs[place].sighting])
+
+
+@fast
+def leap(tracks: Records, sightings: Records, strips: Strips) -> None:
+    """Let a track of one good box try a free box like it nearby, as an object much faster than the others.
+
+    Nothing is lost if that is wrong: the track is not believed until a third box lies on the same line.
+    """
+    for row in range(len(tracks)):
+        track = tracks[row]
+        if track.hits > 1 or track.misses or track.id or track.sighting >= 0 or track.last.strength < 0.5:
+            continue
+        shape, nearest = quad(track.last_shape), _LONGEST_LEAP**2
+        for column in within(strips, shape[X], _LONGEST_LEAP * shape[WIDTH]):
+            sighting = sightings[column]
+            free = sighting.track < 0 and sighting.quality.outdone <= COPY_IOU and sighting.quality.strength >= 0.5
+            distance = squared(ratio(difference(quad(sighting.shape), shape), (1.0, 1.0, 0.1, 0.1)))
+            if free and sighting.class_id == track.class_id and distance < nearest:
+                track.sighting, nearest = column, distance
+        if track.sighting >= 0:
+            sightings[track.sighting].track, track.link_score, track.proof = row, LEAST_SCORE - 1, 0
+            track.slow.velocity_variance = track.quick.velocity_variance = 1e12
 
 
 @fast

@@ -86,7 +86,7 @@ def predict(track: Record, scene: Record) -> None:
 def follow(track: Record, shape: Quad, scene: Record) -> None:
     """Show both filters the track's new detection."""
     elapsed = scene.time - track.last_time
-    if track.misses == 0:
+    if track.misses == 0 and track.proof:
         slow, quick = forecasts(track, scene)
         rate = max(1 / (track.hits + 2), 0.1)
         track.slow.error = toward(track.slow.error, math.sqrt(squared(difference(shape, slow))), rate)

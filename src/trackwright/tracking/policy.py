@@ -105,15 +105,17 @@ def judge_track(policy: Record, verdict: Record, scene: Record) -> tuple[Quad, f
     else:
         verdict.prior = -1.0 - features.history.unseen
         outputs = evaluate(policy.hidden, features)
-    verdict.logit = verdict.prior + outputs[REPORT]
-    return refine(verdict, outputs, scene), outputs[KEEP]
+    return conclude(verdict, outputs, scene), outputs[KEEP]
 
 
 @fast
-def refine(verdict: Record, outputs: tuple[float, ...], scene: Record) -> Quad:
-    """Pull a box toward two other estimates of it, and nudge it. Detections that show no noise are left alone."""
+def conclude(verdict: Record, outputs: tuple[float, ...], scene: Record) -> Quad:
+    """Set a verdict's logit, and return its box: pulled toward two other estimates of it, and nudged."""
+    verdict.logit = verdict.prior + outputs[REPORT]
     x, y, width, height = quad(verdict.shape)
-    if verdict.seen and scene.wobble < _LEAST_WOBBLE:
+    if verdict.seen and scene.wobble < _LEAST_WOBBLE:  # Boxes that have shown no noise are taken at their word.
+        if scene.n_links and verdict.features.quality.strength > 0.8:
+            verdict.logit = max(verdict.logit, 2.0)
         return x, y, width, height
     return (
         x + width * _move(verdict, outputs, X),

@@ -21,7 +21,7 @@ class State(IntEnum):
 
 
 X, Y, WIDTH, HEIGHT = range(4)
-SCORE_SAMPLES, SCORE_BINS = 640, 32
+SCORE_SAMPLES, SCORE_BINS, SCORE_EXTREMES = 640, 32, 5
 
 
 def record(**fields: object) -> np.dtype:
@@ -74,6 +74,7 @@ TRACK = record(
     last_detection="i8",  # counted over all the rows that the tracker was ever given
     first_time="f8",
     hits="i8",
+    proof="i8",  # the hits, less a second one that may have been a coincidence
     misses="i8",  # frames since it was last seen
     hit_rate="f8",
     error=FOUR,  # the running absolute error of its predictions
@@ -98,8 +99,9 @@ TRACK = record(
 )
 
 SCORES = record(
-    low="f8",
-    high="f8",
+    lowest=("f8", SCORE_EXTREMES),  # negated, so that both lists fall
+    highest=("f8", SCORE_EXTREMES),
+    n_seen="i8",
     samples=("f8", SCORE_SAMPLES),
     fits=("f8", SCORE_SAMPLES),
     n_sampled="i8",
@@ -116,7 +118,8 @@ LOOKS = record(n="i8", same="f8", same_spread="f8", other="f8", other_spread="f8
 SCENE = record(
     width="f8",  # 0 if unknown
     height="f8",
-    time="f8",
+    time="f8",  # on the tracker's own clock
+    given_time="f8",
     last_step="f8",
     interval="f8",  # the usual time between frames
     n_frames="i8",

@@ -18,7 +18,7 @@ from trackwright.tracking.gating import (
     sort_sightings,
 )
 from trackwright.tracking.geometry import Quad, contrast, corners, difference, quad, store
-from trackwright.tracking.linking import compare_looks, learn_looks, link
+from trackwright.tracking.linking import compare_looks, leap, learn_looks, link
 from trackwright.tracking.motion import common_shift, forecasts, predict, shift_track
 from trackwright.tracking.policy import LEAST_BIRTH, LEAST_GUESS, LEAST_KEEP, judge_track
 from trackwright.tracking.state import PAIR, SIGHTING, State
@@ -62,6 +62,7 @@ def step(
     pairs = _gate(tracks, sightings, strips, scene)
     compare_looks(pairs, tracks, sightings, looks, embeddings, scene)
     link(pairs, tracks, sightings, contests, policy, scene)
+    leap(tracks, sightings, strips)
 
     for track in tracks:
         remember_outcome(scene, track)
@@ -165,7 +166,7 @@ def _decide(verdict: Record, track: Record, policy: Record, scene: Record) -> Qu
     """Report the track or not, give it an identity when it is first believed, or end it. Returns its box."""
     shape, keep = judge_track(policy, verdict, scene)
     threshold = (0.0 if track.id else LEAST_BIRTH) if verdict.seen else LEAST_GUESS
-    track.reported = verdict.logit > threshold and life.is_proven(track.hits, scene)
+    track.reported = verdict.logit > threshold and (track.id > 0 or life.is_proven(track.proof, scene))
     if track.reported and track.state == State.ACTIVE:
         scene.n_identities += 1
         track.state, track.id = State.TRACKED.value, scene.n_identities

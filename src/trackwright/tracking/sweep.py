@@ -15,6 +15,8 @@ class Sweep(NamedTuple):
     verdicts: Records
     verdict_frames: Integers
     """Counted from 0, in the order given."""
+    times: Floats
+    """Of each frame, on the tracker's own clock."""
     shifts: Floats
     """(frames, 2): how far the whole scene moved into each frame, beyond the camera motion given."""
 
@@ -26,17 +28,24 @@ class Sweep(NamedTuple):
 
 
 def sweep(engine: Engine, frames: Iterable[Frame]) -> Sweep:
-    contests, verdicts, counts, shifts = bytearray(), bytearray(), [], []
-    shift = engine.scene["shift"][0]
+    contests, verdicts, counts, times, shifts = bytearray(), bytearray(), [], [], []
+    time, shift = engine.scene["time"], engine.scene["shift"][0]
     for frame in frames:
         engine.advance(*frame)
         asked, judged = engine.last_decisions()
         contests += asked
         verdicts += judged
         counts.append(len(judged) // VERDICT.itemsize)
+        times.append(time[0])
         shifts.append(shift.tolist())
     verdict_frames = np.repeat(np.arange(len(counts)), counts)
-    return Sweep(np.frombuffer(contests, CONTEST), np.frombuffer(verdicts, VERDICT), verdict_frames, np.array(shifts))
+    return Sweep(
+        np.frombuffer(contests, CONTEST),
+        np.frombuffer(verdicts, VERDICT),
+        verdict_frames,
+        np.array(times),
+        np.array(shifts),
+    )
 
 
 def reverse(frames: list[Frame]) -> list[Frame]:

@@ -17,6 +17,7 @@ class CameraMotion:
 
     def __init__(self) -> None:
         self.thumbnail: Image = np.empty((0, 0), np.uint8)
+        self.size: tuple[int, ...] = (0, 0)
 
     def warp(self, image: Image, boxes: Floats) -> Floats | None:
         """The (2, 3) similarity from the last image to this one, whose objects are at `boxes`.
@@ -32,7 +33,8 @@ class CameraMotion:
             self.thumbnail,
             np.asarray(cv2.resize(grey, size.tolist(), interpolation=cv2.INTER_AREA)),
         )
-        if previous.shape != self.thumbnail.shape:
+        previous_size, self.size = self.size, (width, height)
+        if previous_size != self.size:
             return None
         spots = _GRID[:, None] * (width, height)
         on_object = ((spots > boxes[:, :2]) & (spots < boxes[:, 2:4])).all(2).any(1)

@@ -27,6 +27,7 @@ CLASSES = {
     12: "reflection",
     13: "crowd",
 }
+_ONLY_DISTRACTORS = (7, 8, 12)
 _COLUMNS = ("frame", "id", "left", "top", "width", "height", "score", "class", "visibility")
 
 
@@ -36,8 +37,11 @@ def has_mot_classes(table: Detections) -> bool:
 
 
 def counts_only_pedestrians(classes: Integers, scores: Floats) -> bool:
-    """MOTChallenge marks every row of another class as one to ignore."""
-    return bool((classes[scores != 0] == PEDESTRIAN).all())
+    """Whether other classes are there to be ignored, as in MOTChallenge, and are not a data set's own objects."""
+    others = classes != PEDESTRIAN
+    counted = others & (scores != 0)
+    meant = counted.sum() <= (others & ~counted).sum() or np.isin(classes[counted], _ONLY_DISTRACTORS).all()
+    return bool(not counted.any() or (meant and not others.all()))
 
 
 def parse(text: Delimited, options: Options) -> Rows:

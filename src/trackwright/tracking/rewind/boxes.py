@@ -22,7 +22,7 @@ from trackwright.tracking.geometry import (
 )
 from trackwright.tracking.life import is_proven
 from trackwright.tracking.perceptron import evaluate
-from trackwright.tracking.policy import REPORT, refine
+from trackwright.tracking.policy import conclude
 from trackwright.tracking.rewind.nodes import add, find_chains, fit_line, reach, travel
 from trackwright.tracking.state import FOUR, HEIGHT, SIGHTING, WIDTH, X, Y, record
 
@@ -99,10 +99,10 @@ def judge_spots(
             features.behind, features.inside, features.crowding = cover(quad(verdict.shape), sightings, strips)
             verdict.prior = 2 * features.near_belief - features.gap_before - 3 * features.extrapolated
             outputs = evaluate(policy.filled, features)
-        verdict.logit = verdict.prior + outputs[REPORT]
-        store(result.box, corners(refine(verdict, outputs, scene)))
+        store(result.box, corners(conclude(verdict, outputs, scene)))
         result.logit, result.class_id, result.first = verdict.logit, chain.class_id, chain.first
-        if not is_proven(chain.hits, scene):
+        apart = chain.hits == 2 and nodes[chain.last].frame > nodes[chain.first].frame + 1
+        if not is_proven(chain.hits - apart, scene):
             result.logit = -math.inf
     return boxes
 

@@ -20,7 +20,7 @@ def untangle(nodes: Records, first_open: int) -> None:
     for head in range(first_open, len(nodes)):
         if nodes[head].previous >= 0 or nodes[head].next < 0 or nodes[head].belief <= SPENT_BELIEF:
             continue
-        rival = _most_overlapping(nodes, head)
+        rival = _most_overlapping(nodes, head) if nodes[head].crowding > _TANGLE_IOU / 2 else -1
         if rival < 0:
             continue
         old, new, last_new, n, fit, advantage = rival, head, head, 0, 0.0, 0.0

@@ -111,21 +111,23 @@ def _open_end(
 @fast
 def _gate(tails: Records, heads: Records, scene: Record, longest_gap: float) -> Records:
     pairs, count = np.empty(len(tails) * MOST_PAIRS_A_TRACK, PAIR), 0
+    times, places = np.empty(len(heads)), np.empty(len(heads))  # Most heads are passed over on these alone.
+    for column in range(len(heads)):
+        times[column], places[column] = heads[column].time, heads[column].quick[X]
     for row in range(len(tails)):
         tail, first = tails[row], count
+        time, place, width, speed = tail.time, tail.quick[X], tail.quick[WIDTH], abs(tail.slow_velocity[X])
         low, high = 0, len(heads)
         while low < high:  # The heads are in order of time.
             middle = (low + high) // 2
-            low, high = (low, middle) if heads[middle].time > tail.time else (middle + 1, high)
+            low, high = (low, middle) if times[middle] > time else (middle + 1, high)
         for column in range(low, len(heads)):
-            head = heads[column]
-            gap = head.time - tail.time
+            gap = times[column] - time
             if gap > longest_gap:
                 break
-            if abs(head.quick[X] - tail.quick[X]) > (3 + 2 * gap) * tail.quick[WIDTH] + gap * abs(
-                tail.slow_velocity[X]
-            ):
+            if abs(places[column] - place) > (3 + 2 * gap) * width + gap * speed:
                 continue
+            head = heads[column]
             spread = _spread(tail, head, scene)
             distance = squared(ratio(_mismatch(tail, head), spread))
             if distance < 200:

@@ -15,7 +15,7 @@ from trackwright.tracking.life import MAX_LOST_SECONDS
 from trackwright.tracking.policy import LEAST_GUESS, LEAST_SHOWN
 from trackwright.tracking.rewind.window import SETTLED, Window
 
-_MARGIN_SECONDS, _MARGIN_FRAMES = MAX_LOST_SECONDS + 1.5, 8
+_MARGIN_SECONDS, _MARGIN_FRAMES = MAX_LOST_SECONDS + 1.5, 14
 """How much of the past a window repeats, and how much of a recording's future it takes in."""
 _BOXES_A_WINDOW = 80_000
 _BOXES_A_FRAME_AT_LEAST = 4

@@ -9,6 +9,7 @@ from trackwright.core.arrays import Floats, Integers, Records
 from trackwright.core.assignment import assign
 from trackwright.core.compiled import compiled
 from trackwright.tracking.engine import NO_EMBEDDINGS, Engine, Frame
+from trackwright.tracking.gating import LEAST_SCORE
 from trackwright.tracking.inputs import with_class
 from trackwright.tracking.life import MAX_LOST_SECONDS
 from trackwright.tracking.policy import BOX_VERDICT
@@ -55,16 +56,17 @@ class Window:
         counts = np.array([len(frame.detections) for frame in frames])
         self.moments = np.zeros(len(frames) + 1, MOMENT)
         self.moments["first_node"][1:] = counts.cumsum()
-        self.moments["time"] = [*(frame.time for frame in frames), np.inf]
         self.nodes = np.zeros(len(self.detections), NODE)
         self.nodes["frame"] = np.repeat(np.arange(len(frames)), counts)
-        self.nodes["time"], self.nodes["class_id"] = self.moments["time"][self.nodes["frame"]], self.detections[:, 5]
+        self.nodes["class_id"] = self.detections[:, 5]
 
         engine.restart()
         self._note(sweep(engine, reverse(frames)), "backward", np.argsort(-self.nodes["frame"], kind="stable"))
         engine.restart()
         forward = sweep(engine, frames)
         self._note(forward, "forward", np.arange(len(self.nodes)))
+        self.moments["time"] = np.append(forward.times, np.inf)
+        self.nodes["time"] = forward.times[self.nodes["frame"]]
         self._steady(frames, forward.shifts)
         _start_chains(self.nodes, settled)
         embeddings = _stacked_embeddings(frames, engine.looks.shape[1])
@@ -146,6 +148,8 @@ def _note_verdicts(nodes: Records, opinions: Records, verdicts: Records, rows: I
                 verdict.features,
             )
             opinion.logit, opinion.sureness = max(verdict.logit, _UNUSED_LOGIT + 0.1), sureness[verdict.detection]
+            if features.link_score < LEAST_SCORE / 3:  # A leap is only a guess.
+                opinion.sureness = min(opinion.sureness, 0.5)
             if verdict.previous >= 0:
                 opinion.other = rows[verdict.previous]
                 opinion.track = opinions[opinion.other].track
