@@ -3,7 +3,8 @@
     TRACKWRIGHT_DATA=... python training/adaptation.py no-street.safetensors no-dancers.safetensors no-cars.safetensors
 
 Each model, from `build.py --leave-out`, is adapted to the suites of the domain that it has never seen. Then the
-built-in model is adapted to detectors with faults that its training never showed.
+built-in model is adapted to detectors with faults that its training never showed. Last, each model
+teaches itself, without labels.
 """
 
 import sys
@@ -15,7 +16,7 @@ import recipe
 
 import trackwright as tw
 from trackwright.learning.validation import scores_of
-from trackwright.pipeline.train import learn
+from trackwright.pipeline.train import learn, teach_itself
 from trackwright.tracking.model import as_model
 
 FAULTY_SUITES = ("dancetrack", "kitti-car", "mot17-sdp")
@@ -72,6 +73,11 @@ def main():
         for suite in FAULTY_SUITES:
             name = f"{suite}, {fault.__name__.replace('_', ' ')}"
             row(name, None, list(map(fault, train[suite])), list(map(fault, val[suite])), hota(val[suite], None))
+    print("\n| Suite | Before | Taught by the unlabelled `val` footage |")
+    for domain, path in zip(recipe.DOMAINS, sys.argv[1:], strict=False):
+        for suite, recordings in recipe.suites("val", domain).items():
+            taught = teach_itself(recordings, as_model(path))
+            print(f"| {suite} | {hota(recordings, path):.1f} | {hota(recordings, taught):.1f} |")
 
 
 if __name__ == "__main__":

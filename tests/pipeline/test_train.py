@@ -70,6 +70,15 @@ def test_labels_on_every_tenth_frame_are_enough():
     assert hota(model, too_narrow) > hota(None, too_narrow) + 5
 
 
+def test_footage_without_labels_teaches_the_model_and_does_it_no_harm(tmp_path):
+    busy_scene(20.0, 8)[1].save(tmp_path / "boxes.txt")
+    model = tw.train(tmp_path / "boxes.txt", unlabelled=True)
+    assert not same_weights(model, as_model(None))
+    assert hota(model) > hota(None) - 1
+    with pytest.raises(tw.InputError, match="without labels"):
+        tw.train(tmp_path / "boxes.txt", unlabelled=True, method="mdp")
+
+
 def test_the_old_model_is_kept_when_the_new_one_is_no_better(monkeypatch):
     monkeypatch.setattr(train, "adapt", lambda *_: tw.Model.untrained().policy)
     outcome = train.learn([recording(20.0)])

@@ -68,8 +68,8 @@ def test_links_of_low_confidence_are_the_wrong_ones():
     known = ~np.isnan(confidence[1:]) & (objects[1:] >= 0) & (objects[:-1] >= 0)
     right, confidence = (objects[1:] == objects[:-1])[known], confidence[1:][known]
     assert right.mean() == pytest.approx(confidence.mean(), abs=0.03)
-    assert right[confidence > 0.99].mean() > 0.995
-    assert confidence[~right].mean() < confidence[right].mean() - 0.1
+    assert right[confidence > 0.99].mean() > 0.99
+    assert 1 - confidence[~right].mean() > 3 * (1 - confidence[right].mean())
 
 
 def test_link_odds_lists_the_links_made_and_their_rivals(monkeypatch):

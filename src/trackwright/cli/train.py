@@ -21,6 +21,9 @@ def train(
     model: Annotated[Path | None, typer.Option(metavar="FILE", help="The model to start from.")] = None,
     method: Annotated[str | None, typer.Option(metavar="NAME", help="'mdp' trains that tracker.")] = None,
     partial: Annotated[bool, typer.Option("--partial", help="Only some of the objects are labelled.")] = False,
+    unlabelled: Annotated[
+        bool, typer.Option("--unlabelled", help="Learn from the footage's own rewound tracks. DATA is any source.")
+    ] = False,
     event_aware: Annotated[
         bool, typer.Option("--event-aware", help="Train all the weights. It takes minutes and needs torch.")
     ] = False,
@@ -61,6 +64,7 @@ def train(
             model=model,
             event_aware=full if event_aware or from_scratch else False,
             partial=partial,
+            unlabelled=unlabelled,
             detector=detector,
             classes=classes,
             seed=seed,

@@ -1,4 +1,4 @@
-"""Labelled sequences on disk, read for training."""
+"""Sequences on disk, read for training."""
 
 from collections.abc import Iterable
 from os import PathLike
@@ -6,7 +6,7 @@ from os import PathLike
 import numpy as np
 
 from trackwright.core.errors import InputError
-from trackwright.core.tables import Detections
+from trackwright.core.tables import Detections, Tracks
 from trackwright.io.formats import read_detections, read_truth
 from trackwright.io.sources import Source, find_sources
 from trackwright.learning.recording import Recording
@@ -16,25 +16,35 @@ Data = str | PathLike[str] | Recording
 
 
 def read_recordings(
-    data: Iterable[Data], *, partial: bool = False, detector: Detector | None = None, classes: Classes = None
+    data: Iterable[Data],
+    *,
+    partial: bool = False,
+    unlabelled: bool = False,
+    detector: Detector | None = None,
+    classes: Classes = None,
 ) -> list[Recording]:
-    """Each item is a sequence with `gt/gt.txt`, a folder of them, or a recording already read."""
+    """Each item is a sequence with `gt/gt.txt`, a folder of them, or a recording already read.
+
+    If `unlabelled`, any source will do, and no labels are read.
+    """
     recordings = []
     for item in data:
         if isinstance(item, Recording):
             recordings.append(item)
             continue
         for source in find_sources(item):
-            if source.truth is None:
-                raise InputError(
-                    f"{source.path} has no gt/gt.txt. Training takes labelled sequences and review projects."
-                )
-            truth, complete = (
-                read_truth(source.truth, **source.format_options),
-                np.empty(0, np.int64) if partial else None,
-            )
+            truth = Tracks.concatenate([]) if unlabelled else _truth(source)
+            complete = np.empty(0, np.int64) if partial else None
             recordings.append(Recording.of(source, truth, _detections(source, detector, classes), complete))
     return recordings
+
+
+def _truth(source: Source) -> Tracks:
+    if source.truth is None:
+        raise InputError(
+            f"{source.path} has no gt/gt.txt. Give labelled sequences or review projects, or train with --unlabelled."
+        )
+    return read_truth(source.truth, **source.format_options)
 
 
 def _detections(source: Source, detector: Detector | None, classes: Classes) -> Detections | None:

@@ -10,11 +10,14 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from trackwright.core.errors import InputError, needs_extra
+from trackwright.core.tables import Tracks
 from trackwright.io.progress import progress
 from trackwright.learning.adaptation import adapt
 from trackwright.learning.recording import Recording
-from trackwright.learning.validation import labelled_parts, scores_of, split
+from trackwright.learning.validation import labelled_parts, scores_of, split, tracks_of
 from trackwright.methods import choose_method
 from trackwright.pipeline.detect import Classes, Detector
 from trackwright.pipeline.labelled import Data, read_recordings
@@ -59,6 +62,7 @@ def train(
     model: ModelLike = None,
     event_aware: EventAware | bool = False,
     partial: bool = False,
+    unlabelled: bool = False,
     detector: Detector | None = None,
     classes: Classes = None,
     seed: int = 0,
@@ -72,13 +76,20 @@ def train(
         model: The model to start from, in place of the method's own.
         event_aware: Train all the weights, in place of the quick adaptation.
         partial: Only some of the objects are labelled, so a box without a label is not known to be false.
+        unlabelled: Use no labels: the footage's own rewound tracks teach the model. Nothing can check the result.
         detector: As for `track`. Train on the boxes that you will track.
         classes: As for `track`.
         seed: The same seed and data give the same model.
         executor: Runs the roll-outs side by side.
     """
     items = [data] if isinstance(data, str | PathLike | Recording) else data
-    recordings = read_recordings(items, partial=partial, detector=detector, classes=classes)
+    recordings = read_recordings(items, partial=partial, unlabelled=unlabelled, detector=detector, classes=classes)
+    if unlabelled:
+        if event_aware or partial or choose_method(method, model)[0] != BUILTIN:
+            raise InputError(
+                "Training without labels only adapts the built-in tracker, and takes no other way of training."
+            )
+        return teach_itself(recordings, as_model(model), seed, executor)
     full = EventAware() if event_aware is True else event_aware or None
     outcome = learn(recordings, model, method, event_aware=full, seed=seed, executor=executor)
     log.info("%s", outcome.summary)
@@ -123,6 +134,24 @@ def learn(
         "improved": improved,
     }
     return Outcome(replace(kept, notes=notes), before, after, improved)
+
+
+def teach_itself(
+    recordings: Sequence[Recording], model: Model, seed: int = 0, executor: Executor | None = None
+) -> Model:
+    """Adapt a model to what it makes of the recordings with hindsight."""
+    taught = []
+    for recording in (recording.with_cues() for recording in recordings if recording.detections):
+        tracks = tracks_of(recording, model, online=False)
+        truth = Tracks(frame=tracks.frame, box=tracks.box, id=tracks.id)
+        taught += labelled_parts(
+            replace(recording, truth=truth, complete=np.isin(range(recording.length + 1), truth.frame))
+        )
+    if not taught:
+        raise InputError("There is too little to learn from: nothing was tracked.")
+    log.info("There are no labels, so the new model is not checked against the old.")
+    notes = {"trained_on": sorted({part.name for part in taught}), "unlabelled": True}
+    return Model.of_policy(adapt(model.policy, taught, seed, executor), notes)
 
 
 def _mean_hota(trials: list[tuple[Recording, Model]]) -> float:

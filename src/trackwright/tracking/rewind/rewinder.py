@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trackwright.core.arrays import Floats, Integers, Records
-from trackwright.core.compiled import compiled
+from trackwright.core.compiled import compiled, fast
 from trackwright.io.tensors import Arrays, flatten, restore
 from trackwright.tracking.engine import NO_EMBEDDINGS, Engine, Frame
 from trackwright.tracking.gating import are_valid
@@ -126,9 +126,19 @@ def _show(
             row[5] = detections[spot.before if spot.before >= 0 else spot.after, 4]
             row[7], row[8] = -1, np.nan
             if seen:
-                row[7], row[8] = spot.before - moments[spot.frame].first_node, confidences[box.first]
+                row[7], row[8] = spot.before - moments[spot.frame].first_node, _calibrated(confidences[box.first])
                 confidences[box.first] = 1.0
     for node in nodes:
         if node.previous >= 0:
             node.id = nodes[node.previous].id
     return rows[:count], frames[:count], last_id
+
+
+@fast
+def _calibrated(confidence: float) -> float:
+    """From the odds of this very link to those of both boxes showing one object, fitted on the training splits.
+
+    Most doubt is only about which of an object's boxes comes next.
+    """
+    doubt = 1 - confidence
+    return 0.997 - 0.2 * doubt - 0.15 * doubt**2
