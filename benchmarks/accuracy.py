@@ -14,7 +14,7 @@ import trackwright as tw
 from trackwright.learning.events import Ledger
 
 DATA = Path(os.environ["TRACKWRIGHT_DATA"])
-CONFIDENCE_BINS = (0, 0.5, 0.7, 0.9, 0.99, 1.01)
+CONFIDENCE_BINS = (0, 0.7, 0.9, 0.99, 1.01)
 
 
 def best_peer(suite, mode):

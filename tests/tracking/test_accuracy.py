@@ -4,7 +4,7 @@ import pytest
 
 import trackwright as tw
 
-FLOORS = {"dancetrack": (0, 0), "kitti-car": (0, 0), "mot17-sdp": (0, 0)}
+FLOORS = {"dancetrack": (49, 53), "kitti-car": (70.5, 72.5), "mot17-sdp": (61.5, 65)}
 
 
 @pytest.mark.parametrize("suite", FLOORS)

@@ -132,3 +132,8 @@ def test_a_fast_object_among_slow_ones_is_one_track(track, size):
 def test_a_lone_object_that_vanishes_leaves_no_lasting_ghost(track):
     tracks = track({n: [box(100 + 4 * n)] for n in range(1, 31)} | {200: [box(1500)]})
     assert tracks.frame[tracks.id == 1].max() < 45
+
+
+def test_overlapping_objects_in_a_very_short_recording_are_both_tracked(track):
+    tracks = track({n: [box(100 + n), box(125 + n, 310)] for n in range(1, 5)})
+    assert identities(tracks) == [1, 2]

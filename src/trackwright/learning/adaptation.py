@@ -18,7 +18,7 @@ from trackwright.learning.events import Event
 from trackwright.learning.lessons import Lesson, is_present, join, take, worth_of_showing
 from trackwright.learning.recording import Recording
 from trackwright.learning.simulation import lessons_of_random_clip
-from trackwright.tracking.perceptron import activations, squashed
+from trackwright.tracking.perceptron import activations
 from trackwright.tracking.policy import FIRST_PULL, NUDGE, NUDGE_UNIT, REPORT, SECOND_PULL, USUAL_PULL
 from trackwright.tracking.sweep import link_probabilities
 
@@ -26,8 +26,8 @@ _ROUNDS = (False, False, True, True)
 """Whether each round is one of rewind."""
 _LEAST_CLIPS, _MOST_CLIPS = 6, 16
 _MOST_SAMPLES = 20_000
-_LINK_STIFFNESS, _REPORT_STIFFNESS, _BOX_STIFFNESS = 1000.0, 150.0, 1500.0
-"""How many samples' worth of evidence the old weights count for."""
+_LINK_STIFFNESS, _REPORT_STIFFNESS, _BOX_STIFFNESS = 1000.0, 500.0, 1500.0
+"""How many samples' worth of evidence the old weights count for. Less fits one scene at the cost of the next."""
 
 
 def adapt(policy: Records, recordings: Sequence[Recording], seed: int = 0, executor: Executor | None = None) -> Records:
@@ -57,19 +57,14 @@ def _refit(network: Records, lesson: Lesson, weight: float, rng: np.random.Gener
     if count > _MOST_SAMPLES:
         kept = rng.random(lesson["batch"].max() + 1)[lesson["batch"]] < _MOST_SAMPLES / count
         lesson, weight = take(lesson, kept), weight * count / _MOST_SAMPLES
-    weights, biases, direct = network["weight2"][0], network["bias2"][0], network["direct"][0]
-    hidden, features = activations(network[0], lesson["features"]), squashed(lesson["features"])
+    weights, biases = network["weight2"][0], network["bias2"][0]
+    hidden = activations(network[0], lesson["features"])
     outputs = hidden @ weights + biases
-    logits = lesson["prior"] + outputs[:, REPORT] + features @ direct
+    logits = lesson["prior"] + outputs[:, REPORT]
     if "row" in lesson:
         rows, columns = (np.unique(lesson[name], return_inverse=True)[1] for name in ("row", "column"))
-        change, shift = _logistic_change(
-            np.hstack([hidden, features]),
-            logits,
-            lesson["truth"],
-            _LINK_STIFFNESS / weight,
-            partial(link_probabilities, rows=rows, columns=columns),
-        )
+        softmax = partial(link_probabilities, rows=rows, columns=columns)
+        change = _logistic_change(hidden, logits, lesson["truth"], _LINK_STIFFNESS / weight, softmax)
     else:
         moves = _replace_boxes(weights, biases, hidden, outputs, lesson, _BOX_STIFFNESS / weight)
         boxes = np.hstack([moves[:, :2] - (1 + moves[:, 2:]) / 2, moves[:, :2] + (1 + moves[:, 2:]) / 2])
@@ -79,11 +74,9 @@ def _refit(network: Records, lesson: Lesson, weight: float, rng: np.random.Gener
         known = lesson["showing"] != Event.IGNORED
         if not known.any():
             return network
-        inputs = np.hstack([hidden, features])[known]
-        change, shift = _logistic_change(inputs, logits[known], truth[known], _REPORT_STIFFNESS / weight, _sigmoid)
-    weights[:, REPORT] += change[: len(weights)]
-    direct += change[len(weights) :]
-    biases[REPORT] += shift
+        change = _logistic_change(hidden[known], logits[known], truth[known], _REPORT_STIFFNESS / weight, _sigmoid)
+    weights[:, REPORT] += change[:-1]
+    biases[REPORT] += change[-1]
     return network
 
 
@@ -101,7 +94,7 @@ def _standardised(inputs: Floats) -> tuple[Floats, Floats]:
 
 def _logistic_change(
     inputs: Floats, logits: Floats, truth: Floats, stiffness: float, probabilities: Callable[[Floats], Floats]
-) -> tuple[Floats, float]:
+) -> Floats:
     """Newton's method for the change of weights and bias that best mends the logits."""
     design, back = _standardised(inputs)
     change, ridge = np.zeros(design.shape[1], np.float32), stiffness * np.eye(design.shape[1])
@@ -111,8 +104,7 @@ def _logistic_change(
         curvature = chances * (1 - chances) + 0.15 * np.abs(truth - chances, dtype=np.float32)
         gradient = design.T @ (truth - chances).astype(np.float32) - stiffness * change
         change += np.linalg.solve(design.T @ (design * curvature[:, None]) + ridge, gradient)
-    restored = back @ change
-    return restored[:-1], float(restored[-1])
+    return np.asarray(back @ change)
 
 
 def _replace_boxes(

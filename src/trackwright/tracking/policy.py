@@ -67,6 +67,8 @@ _ACTIVE_HANDICAP = 0.7
 """In log odds. A wrong link to an Active track takes a box from an identity, and a missed one costs little."""
 LEAST_BIRTH, LEAST_GUESS, LEAST_SHOWN = 0.3, -0.2, 0.3
 """The log odds needed to give an identity, to show a box that was not detected, and with hindsight one that was."""
+LEAST_JOIN = 0.5
+"""Likewise to join two chains: a wrong join costs a little more than a missed one."""
 _LEAST_WOBBLE = 0.005
 LEAST_KEEP = -4.0
 """A lost track ends when the log odds that its object is still there fall below this."""

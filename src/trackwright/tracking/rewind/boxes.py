@@ -37,6 +37,8 @@ BOX = record(box=FOUR, logit="f8", class_id="f8", first="i8")
 
 _WIDE_SECONDS, _NARROW_SECONDS, _OVERHANG_SECONDS = 0.7, 0.2, 0.4
 _LEAST_BELIEF = 0.15
+_SPLINTER_SECONDS, _SPLINTER_IOU = 0.3, 0.25
+"""So brief a chain on top of other boxes is a piece of another track, and not worth an identity."""
 _FITS = record(wide=FOUR, wide_velocity=FOUR, narrow=FOUR, narrow_velocity=FOUR, near_belief="f8", close_belief="f8")
 
 
@@ -101,10 +103,17 @@ def judge_spots(
             outputs = evaluate(policy.filled, features)
         store(result.box, corners(conclude(verdict, outputs, scene)))
         result.logit, result.class_id, result.first = verdict.logit, chain.class_id, chain.first
-        apart = chain.hits == 2 and nodes[chain.last].frame > nodes[chain.first].frame + 1
-        if not is_proven(chain.hits - apart, scene):
+        if not _deserves_identity(chain, nodes, scene):
             result.logit = -math.inf
     return boxes
+
+
+@fast
+def _deserves_identity(chain: Record, nodes: Records, scene: Record) -> bool:
+    first, last = nodes[chain.first].frame, nodes[chain.last].frame
+    brief = chain.hits * scene.interval < _SPLINTER_SECONDS and first > 0 and last < scene.n_frames - 1
+    coincidence = chain.hits == 2 and last > first + 1
+    return is_proven(chain.hits - coincidence, scene) and not (brief and chain.crowding > _SPLINTER_IOU)
 
 
 @fast

@@ -33,7 +33,15 @@ NODE = record(
 )
 
 CHAIN = record(
-    first="i8", last="i8", hits="i8", class_id="f8", belief="f8", peak_belief="f8", strength="f8", outdone="f8"
+    first="i8",
+    last="i8",
+    hits="i8",
+    class_id="f8",
+    belief="f8",
+    peak_belief="f8",
+    strength="f8",
+    outdone="f8",
+    crowding="f8",
 )
 
 Line = tuple[Quad, Quad, float]
@@ -49,13 +57,15 @@ def find_chains(nodes: Records) -> Records:
             continue
         chain, place, lead = chains[count], first, 0
         count += 1
-        chain.first, chain.hits, chain.belief, chain.peak_belief, chain.strength, chain.outdone = first, 0, 0, 0, 0, 0
+        chain.first, chain.hits = first, 0
+        chain.belief = chain.peak_belief = chain.strength = chain.outdone = chain.crowding = 0.0
         while place >= 0:
             node = nodes[place]
             chain.last, chain.hits, chain.peak_belief = place, chain.hits + 1, max(chain.peak_belief, node.belief)
             chain.belief += (node.belief - chain.belief) / chain.hits
             chain.strength += (node.quality.strength - chain.strength) / chain.hits
             chain.outdone += (node.quality.outdone - chain.outdone) / chain.hits
+            chain.crowding += (node.crowding - chain.crowding) / chain.hits
             chain.class_id = chain.class_id if lead else node.class_id
             lead += 1 if node.class_id == chain.class_id else -1
             place = node.next

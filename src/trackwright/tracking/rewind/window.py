@@ -12,7 +12,7 @@ from trackwright.tracking.engine import NO_EMBEDDINGS, Engine, Frame
 from trackwright.tracking.gating import LEAST_SCORE
 from trackwright.tracking.inputs import with_class
 from trackwright.tracking.life import MAX_LOST_SECONDS
-from trackwright.tracking.policy import BOX_VERDICT
+from trackwright.tracking.policy import BOX_VERDICT, LEAST_JOIN
 from trackwright.tracking.rewind.boxes import MOMENT, find_spots, judge_spots
 from trackwright.tracking.rewind.cuts import reopen, untangle
 from trackwright.tracking.rewind.joins import propose_joins
@@ -27,6 +27,7 @@ _ROUNDS: tuple[tuple[tuple[Callable[[Records, int], None], ...], float, float], 
     ((untangle,), MAX_LOST_SECONDS, 0.5),
     ((untangle,), MAX_LOST_SECONDS, 0.0),
     ((untangle, reopen), MAX_LOST_SECONDS, 0.0),
+    ((untangle,), MAX_LOST_SECONDS, 0.0),
 )
 """Each round's cuts, its longest gap, and the least probability of its joins. Easy joins inform the rest."""
 _UNUSED_LOGIT = -6.0
@@ -110,7 +111,7 @@ class Window:
         tails, heads = joins["previous"].copy(), joins["detection"].copy()
         weighed = Round(joins, link_probabilities(joins["logit"], tails, heads), nodes["previous"].copy())
         starts = np.append(np.flatnonzero(np.diff(tails, prepend=-1)), len(tails))
-        cells = assign(starts, heads, joins["logit"].astype(np.float64), len(nodes))
+        cells = assign(starts, heads, joins["logit"].astype(np.float64) - LEAST_JOIN, len(nodes))
         cells = cells[cells >= 0]
         cells = cells[weighed.probabilities[cells] >= least_probability]
         nodes["previous"][heads[cells]], nodes["next"][tails[cells]] = tails[cells], heads[cells]
