@@ -6,7 +6,7 @@ from footage import frames_of, hota, run
 import trackwright as tw
 from trackwright.io.tensors import write_arrays
 from trackwright.tracking.model import BUILTIN_FILE, as_model
-from trackwright.tracking.perceptron import activations, evaluate, network_dtype
+from trackwright.tracking.perceptron import activations, evaluate, network_dtype, squashed
 
 
 def test_the_built_in_model_is_small_and_beats_the_hand_set_rules():
@@ -47,6 +47,7 @@ def test_the_compiled_perceptron_equals_plain_arithmetic(widths):
         network[name] = rng.normal(0, 0.3, network[name].shape)
     features = rng.normal(0, 3, (1, widths[0])).astype(np.float32)
     expected = activations(network[0], features)[0] @ network["weight2"][0] + network["bias2"][0]
+    expected[0] += squashed(features[0]) @ network["direct"][0]
     records = features.view([("values", "f4", widths[:1])])[0]
     outputs = numba.njit(lambda networks, rows: evaluate(networks[0], rows[0]))(network, records)
     np.testing.assert_allclose(outputs, expected, rtol=1e-4, atol=1e-4)

@@ -18,7 +18,7 @@ from trackwright.learning.events import Event
 from trackwright.learning.lessons import Lesson, is_present, join, take, worth_of_showing
 from trackwright.learning.recording import Recording
 from trackwright.learning.simulation import lessons_of_random_clip
-from trackwright.tracking.perceptron import activations
+from trackwright.tracking.perceptron import activations, squashed
 from trackwright.tracking.policy import FIRST_PULL, NUDGE, NUDGE_UNIT, REPORT, SECOND_PULL, USUAL_PULL
 from trackwright.tracking.sweep import link_probabilities
 
@@ -57,14 +57,19 @@ def _refit(network: Records, lesson: Lesson, weight: float, rng: np.random.Gener
     if count > _MOST_SAMPLES:
         kept = rng.random(lesson["batch"].max() + 1)[lesson["batch"]] < _MOST_SAMPLES / count
         lesson, weight = take(lesson, kept), weight * count / _MOST_SAMPLES
-    weights, biases = network["weight2"][0], network["bias2"][0]
-    hidden = activations(network[0], lesson["features"])
+    weights, biases, direct = network["weight2"][0], network["bias2"][0], network["direct"][0]
+    hidden, features = activations(network[0], lesson["features"]), squashed(lesson["features"])
     outputs = hidden @ weights + biases
-    logits = lesson["prior"] + outputs[:, REPORT]
+    logits = lesson["prior"] + outputs[:, REPORT] + features @ direct
     if "row" in lesson:
         rows, columns = (np.unique(lesson[name], return_inverse=True)[1] for name in ("row", "column"))
-        softmax = partial(link_probabilities, rows=rows, columns=columns)
-        change = _logistic_change(hidden, logits, lesson["truth"], _LINK_STIFFNESS / weight, softmax)
+        change, shift = _logistic_change(
+            np.hstack([hidden, features]),
+            logits,
+            lesson["truth"],
+            _LINK_STIFFNESS / weight,
+            partial(link_probabilities, rows=rows, columns=columns),
+        )
     else:
         moves = _replace_boxes(weights, biases, hidden, outputs, lesson, _BOX_STIFFNESS / weight)
         boxes = np.hstack([moves[:, :2] - (1 + moves[:, 2:]) / 2, moves[:, :2] + (1 + moves[:, 2:]) / 2])
@@ -74,9 +79,11 @@ def _refit(network: Records, lesson: Lesson, weight: float, rng: np.random.Gener
         known = lesson["showing"] != Event.IGNORED
         if not known.any():
             return network
-        change = _logistic_change(hidden[known], logits[known], truth[known], _REPORT_STIFFNESS / weight, _sigmoid)
-    weights[:, REPORT] += change[:-1]
-    biases[REPORT] += change[-1]
+        inputs = np.hstack([hidden, features])[known]
+        change, shift = _logistic_change(inputs, logits[known], truth[known], _REPORT_STIFFNESS / weight, _sigmoid)
+    weights[:, REPORT] += change[: len(weights)]
+    direct += change[len(weights) :]
+    biases[REPORT] += shift
     return network
 
 
@@ -94,7 +101,7 @@ def _standardised(inputs: Floats) -> tuple[Floats, Floats]:
 
 def _logistic_change(
     inputs: Floats, logits: Floats, truth: Floats, stiffness: float, probabilities: Callable[[Floats], Floats]
-) -> Floats:
+) -> tuple[Floats, float]:
     """Newton's method for the change of weights and bias that best mends the logits."""
     design, back = _standardised(inputs)
     change, ridge = np.zeros(design.shape[1], np.float32), stiffness * np.eye(design.shape[1])
@@ -104,7 +111,8 @@ def _logistic_change(
         curvature = chances * (1 - chances) + 0.15 * np.abs(truth - chances, dtype=np.float32)
         gradient = design.T @ (truth - chances).astype(np.float32) - stiffness * change
         change += np.linalg.solve(design.T @ (design * curvature[:, None]) + ridge, gradient)
-    return np.asarray(back @ change)
+    restored = back @ change
+    return restored[:-1], float(restored[-1])
 
 
 def _replace_boxes(

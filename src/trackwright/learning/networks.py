@@ -21,6 +21,7 @@ class Network:
     def __init__(self, stored: Records, features: np.ndarray) -> None:
         sample = squashed(torch.from_numpy(features))
         self.mean, self.scale = sample.mean(0), 1 / (sample.std(0) + 0.1)
+        self.direct = torch.tensor(stored["direct"][0])
         shapes = [stored[f"weight{layer}"].shape[1:] for layer in range(N_LAYERS)]
         self.layers = [nn.Linear(*shape) for shape in shapes]
         for index, layer in enumerate(self.layers):
@@ -48,6 +49,7 @@ class Network:
 def losses(network: Network, lesson: Lesson) -> Losses:
     batch = {name: torch.from_numpy(values) for name, values in lesson.items()}
     outputs = network(batch["features"])
+    batch["prior"] = batch["prior"] + squashed(batch["features"]) @ network.direct
     return _link_losses(outputs, batch) if "row" in batch else _box_losses(outputs, batch)
 
 

@@ -22,11 +22,12 @@ _FLOAT = ir.FloatType()
 
 
 def network_dtype(n_features: int, *widths: int) -> np.dtype:
-    """Dense layers, padded to whole cache lines."""
+    """Dense layers, and `direct` weights from the features to the first output, with which adaptation can draw a
+    distinction that the layers never needed."""
     fields: list[tuple[str, str, tuple[int, ...]]] = []
     for layer, (inputs, outputs) in enumerate(pairwise((n_features, *widths))):
         fields += [(f"weight{layer}", "f4", (inputs, outputs)), (f"bias{layer}", "f4", (outputs,))]
-    packed = np.dtype(fields)
+    packed = np.dtype([*fields, ("direct", "f4", (n_features,))])
     names, size = list(packed.names or ()), packed.itemsize + -packed.itemsize % _CACHE_LINE
     return np.dtype({"names": names, "formats": [packed[name] for name in names], "itemsize": size})
 
@@ -63,18 +64,25 @@ def evaluate(typing_context: Any, network: Any, features: Any) -> Any:
             return cgutils.get_record_member(builder, arguments[0], network.offset(name), _FLOAT)
 
         values = _squash(builder, _load(builder, arguments[1], shapes[0][0]))
+        direct = _total(builder, builder.fmul(values, _load(builder, field("direct"), shapes[0][0])))
         for layer, (_, width) in enumerate(shapes):
             values = _dense(builder, values, field(f"weight{layer}"), _load(builder, field(f"bias{layer}"), width))
             if layer < N_LAYERS - 1:
                 values = _at_least(builder, values, values.type([0.0] * width))
         outputs = [builder.extract_element(values, cgutils.int32_t(place)) for place in range(len(result))]
-        return context.make_tuple(builder, result, outputs)
+        return context.make_tuple(builder, result, [builder.fadd(outputs[0], direct), *outputs[1:]])
 
     return result(network, features), generate
 
 
 def _load(builder: Any, pointer: Any, width: int) -> Any:
     return builder.load(builder.bitcast(pointer, ir.VectorType(_FLOAT, width).as_pointer()), align=4)
+
+
+def _total(builder: Any, values: Any) -> Any:
+    kind = ir.FunctionType(_FLOAT, [_FLOAT, values.type])
+    add_up = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{values.type.count}f32")
+    return builder.call(add_up, [_FLOAT(0), values], fastmath=["reassoc"])
 
 
 def _at_least(builder: Any, a: Any, b: Any) -> Any:
