@@ -50,7 +50,7 @@ def main():
         given, output = Path(folder, "detections.txt"), Path(folder, "tracks.txt")
         print("--help:", measure("--help"))
         print("| Footage | Boxes | Online | Rewound |")
-        for seconds in (10, 360, 1100, 3600):
+        for seconds in (10, 360, 930, 3600):
             # In another process, or the commands would inherit this one's peak memory.
             boxes = int(subprocess.check_output([sys.executable, __file__, given, str(seconds)]))
             if seconds == 10:

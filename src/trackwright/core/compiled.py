@@ -40,6 +40,11 @@ def fast(function: Function) -> Function:
     return cast(Function, numba.njit(**_INNER, fastmath=rounding, forceinline=True)(function))
 
 
+def unchecked(function: Function, *examples: Any) -> Function:
+    """A `compiled` function for arguments of exactly these types and layouts, which saves checking them each call."""
+    return cast(Function, cast(Any, function).compile(tuple(map(numba.typeof, examples))))
+
+
 @cache
 def _fingerprint(folder: Path) -> str:
     core = Path(__file__).parent

@@ -1,18 +1,21 @@
 """The memory of one run of the compiled step."""
 
 import math
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from trackwright.core.arrays import Floats, Records
+from trackwright.core.compiled import unchecked
 from trackwright.core.errors import InputError
 from trackwright.io.tensors import Arrays, flatten, restore
 from trackwright.tracking.calibration import new_scene
 from trackwright.tracking.gating import MOST_PAIRS_A_TRACK
 from trackwright.tracking.motion import move_camera
-from trackwright.tracking.policy import CONTEST, VERDICT
-from trackwright.tracking.state import TRACK
+from trackwright.tracking.policy import CONTEST, POLICY, VERDICT
+from trackwright.tracking.state import SCENE, TRACK
 from trackwright.tracking.step import NO_ROOM, step
 
 NO_EMBEDDINGS = np.empty((0, 0), np.float32)
@@ -26,6 +29,13 @@ class Frame(NamedTuple):
     time: float
     embeddings: Floats = NO_EMBEDDINGS
     warp: Floats | None = None
+
+
+@cache
+def _direct_step() -> Callable[..., int]:
+    scene, tracks, policy, contests, verdicts = (np.empty(0, kind) for kind in (SCENE, TRACK, POLICY, CONTEST, VERDICT))
+    rows = np.empty((0, 8))
+    return unchecked(step, scene, tracks, NO_EMBEDDINGS, policy, contests, verdicts, rows, rows, NO_EMBEDDINGS, 0.0)
 
 
 class Engine:
@@ -42,6 +52,7 @@ class Engine:
         self.tracks = np.zeros(0, TRACK)
         self.looks = NO_EMBEDDINGS
         self.reserve(_FIRST_CAPACITY)
+        self._step = _direct_step()
 
     def reserve(self, capacity: int) -> None:
         extra = capacity - len(self.tracks)
@@ -61,11 +72,11 @@ class Engine:
         """
         if warp is not None:
             move_camera(self.scene, self.tracks, warp)
-        if len(embeddings) and embeddings.shape[1] != self.looks.shape[1]:
+        if embeddings is not NO_EMBEDDINGS and len(embeddings) and embeddings.shape[1] != self.looks.shape[1]:
             self.scene["looks"] = 0
             self.looks = np.zeros((len(self.tracks), embeddings.shape[1]), np.float32)
         while True:
-            n_rows = step(
+            n_rows = self._step(
                 self.scene, self.tracks, self.looks, self.policy, self._contests, self._verdicts, self._rows,
                 detections, embeddings, time,
             )  # fmt: skip

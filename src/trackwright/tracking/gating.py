@@ -93,10 +93,9 @@ def compare_sightings(sightings: Records, strips: Strips) -> None:
         shape = quad(a.shape)
         for second in within(strips, shape[X], shape[WIDTH]):
             b = sightings[second]
-            if abs(b.shape[Y] - shape[Y]) * 2 >= b.shape[HEIGHT] + shape[HEIGHT]:
-                continue
-            if b.shape[WIDTH] < shape[WIDTH] or (b.shape[WIDTH] == shape[WIDTH] and second > first):
-                shared = intersection(corners(shape), corners(quad(b.shape)))
+            shared = intersection(corners(shape), corners(quad(b.shape)))
+            narrower = (b.shape[WIDTH] < shape[WIDTH]) | ((b.shape[WIDTH] == shape[WIDTH]) & (second > first))
+            if narrower & (shared > 0):
                 _note_overlap(a, b, second, shared)
                 _note_overlap(b, a, first, shared)
 
@@ -145,7 +144,7 @@ def find_pairs(tracks: Records, sightings: Records, strips: Strips, pairs: Recor
         reach_y = shape[HEIGHT] * min(least + 4 * spread[Y], _WIDEST_GATE)
         for column in within(strips, shape[X], reach_x):
             sighting = sightings[column]
-            if abs(sighting.shape[Y] - shape[Y]) > reach_y or abs(sighting.shape[X] - shape[X]) > reach_x:
+            if max(abs(sighting.shape[Y] - shape[Y]) - reach_y, abs(sighting.shape[X] - shape[X]) - reach_x) > 0:
                 continue
             if sighting.quality.outdone > COPY_IOU:
                 continue

@@ -77,14 +77,16 @@ def step(
 
     n_rows = scene.n_verdicts = 0
     for track in tracks:
-        # A track that stays out of sight is looked at again after 1, 2, 4, ... frames.
-        if track.misses == 0 or (track.id and (track.reported or track.misses & (track.misses - 1) == 0)):
-            verdict = verdicts[scene.n_verdicts]
+        if _is_due(track):
+            _open_verdict(verdicts[scene.n_verdicts], track, tracks, sightings, strips, scene)
             scene.n_verdicts += 1
-            _open_verdict(verdict, track, tracks, sightings, strips, scene)
-            shape = _decide(verdict, track, policy, scene)
+    place = 0
+    for track in tracks:  # A loop of its own, so that no network waits for its features.
+        if _is_due(track):
+            shape = _decide(verdicts[place], track, policy, scene)
+            place += 1
             if track.reported:
-                _write_row(rows[n_rows], shape, track, sightings[track.sighting].index if verdict.seen else -1)
+                _write_row(rows[n_rows], shape, track, -1 if track.misses else sightings[track.sighting].index)
                 n_rows += 1
     scene.n_dropped += len(detections) - len(sightings)
     scene.n_detections += len(detections)
@@ -130,6 +132,12 @@ def _start_tracks(all_tracks: Records, looks: Floats, sightings: Records, scene:
             for axis in range(looks.shape[1]):
                 looks[sighting.track, axis] = 0
     return all_tracks[: scene.n_tracks]
+
+
+@fast
+def _is_due(track: Record) -> bool:
+    """A track that stays out of sight is looked at again after 1, 2, 4, ... frames."""
+    return bool(track.misses == 0 or (track.id and (track.reported or track.misses & (track.misses - 1) == 0)))
 
 
 @fast

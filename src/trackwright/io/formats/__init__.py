@@ -66,6 +66,9 @@ def _reading(path: Path, format: str | None, options: Options) -> Iterator[Rows]
         if options.first_frame is not None:
             rows.first_frame = options.first_frame
         yield rows
+        import pyarrow
+
+        pyarrow.default_memory_pool().release_unused()  # Otherwise it keeps twice the table's size to itself.
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except OSError as error:
