@@ -9,7 +9,7 @@ from trackwright.synthetic.sequence import write_sequence
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize("page", ["docs/tracking.md", "docs/training.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/tracking.md", "docs/training.md"])
 def test_the_examples_run(page, tmp_path, monkeypatch):
     scene, detections = busy_scene()
     write_sequence(scene, tmp_path / "labelled", detections, video=False)

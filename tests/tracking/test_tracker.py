@@ -14,6 +14,8 @@ from hypothesis import strategies as st
 
 import trackwright as tw
 from trackwright.synthetic.painting import paint_frames
+from trackwright.tracking.engine import Engine
+from trackwright.tracking.model import as_model
 
 ROW = [100.0, 100.0, 160.0, 250.0, 0.9]
 
@@ -104,6 +106,16 @@ def test_online_tracking_of_a_recording_gives_the_rows_of_update():
     np.testing.assert_array_equal(
         np.column_stack([tracks.box, tracks.id, tracks.detection_index]), rows[:, [0, 1, 2, 3, 4, 7]]
     )
+
+
+def test_the_engine_takes_arrays_of_any_layout():
+    plain, strided = (Engine(as_model(None).policy, FPS, SIZE) for _ in range(2))
+    for time, rows in enumerate(frames_of()[:20]):
+        looks = np.eye(len(rows), 40)
+        expected = plain.advance(rows, time / FPS, looks.astype(np.float32))
+        np.testing.assert_array_equal(
+            strided.advance(np.asfortranarray(rows), time / FPS, np.asfortranarray(looks)), expected
+        )
 
 
 def test_other_libraries_detections_are_taken():

@@ -66,15 +66,18 @@ class Engine:
     def advance(
         self, detections: Floats, time: float, embeddings: Floats = NO_EMBEDDINGS, warp: Floats | None = None
     ) -> Floats:
-        """Track a frame of contiguous float64 detections, with float32 unit embeddings and the camera's motion.
+        """Track a frame of (N, 5) or (N, 6) detections, with unit embeddings and the camera's motion.
 
         The rows returned are overwritten by the next call.
         """
         if warp is not None:
             move_camera(self.scene, self.tracks, warp)
-        if embeddings is not NO_EMBEDDINGS and len(embeddings) and embeddings.shape[1] != self.looks.shape[1]:
-            self.scene["looks"] = 0
-            self.looks = np.zeros((len(self.tracks), embeddings.shape[1]), np.float32)
+        detections = np.ascontiguousarray(detections, np.float64)  # The step does not check its arguments.
+        if embeddings is not NO_EMBEDDINGS:
+            embeddings = np.ascontiguousarray(embeddings, np.float32)
+            if len(embeddings) and embeddings.shape[1] != self.looks.shape[1]:
+                self.scene["looks"] = 0
+                self.looks = np.zeros((len(self.tracks), embeddings.shape[1]), np.float32)
         while True:
             n_rows = self._step(
                 self.scene, self.tracks, self.looks, self.policy, self._contests, self._verdicts, self._rows,
@@ -103,6 +106,6 @@ class Engine:
 
     def restore(self, arrays: Arrays) -> None:
         restore(self.scene, arrays, "scene")
-        self.tracks, self.looks = np.zeros(len(arrays["looks"]), TRACK), arrays["looks"]
+        self.tracks, self.looks = np.zeros(len(arrays["looks"]), TRACK), arrays["looks"].astype(np.float32, "C")
         restore(self.tracks, arrays, "tracks")
         self.reserve(len(self.tracks) + _FIRST_CAPACITY)
