@@ -111,12 +111,13 @@ def _open_end(
 @fast
 def _gate(tails: Records, heads: Records, scene: Record, longest_gap: float) -> Records:
     pairs, count = np.empty(len(tails) * MOST_PAIRS_A_TRACK, PAIR), 0
-    times, places = np.empty(len(heads)), np.empty(len(heads))  # Most heads are passed over on these alone.
+    times, xs, ys = np.empty(len(heads)), np.empty(len(heads)), np.empty(len(heads))  # These rule out most heads.
     for column in range(len(heads)):
-        times[column], places[column] = heads[column].time, heads[column].quick[X]
+        times[column], xs[column], ys[column] = heads[column].time, heads[column].quick[X], heads[column].quick[Y]
     for row in range(len(tails)):
         tail, first = tails[row], count
-        time, place, width, speed = tail.time, tail.quick[X], tail.quick[WIDTH], abs(tail.slow_velocity[X])
+        time, (x, y, width, height) = tail.time, quad(tail.quick)
+        speed_x, speed_y = 2 * width + abs(tail.slow_velocity[X]), 2 * height + abs(tail.slow_velocity[Y])
         low, high = 0, len(heads)
         while low < high:  # The heads are in order of time.
             middle = (low + high) // 2
@@ -125,7 +126,7 @@ def _gate(tails: Records, heads: Records, scene: Record, longest_gap: float) -> 
             gap = times[column] - time
             if gap > longest_gap:
                 break
-            if abs(places[column] - place) > (3 + 2 * gap) * width + gap * speed:
+            if (abs(xs[column] - x) > 3 * width + gap * speed_x) | (abs(ys[column] - y) > 3 * height + gap * speed_y):
                 continue
             head = heads[column]
             spread = _spread(tail, head, scene)
