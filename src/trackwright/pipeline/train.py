@@ -82,13 +82,13 @@ def train(
         seed: The same seed and data give the same model.
         executor: Runs the roll-outs side by side.
     """
+    if unlabelled and (event_aware or partial or choose_method(method, model)[0] != BUILTIN):
+        raise InputError(
+            "Training without labels only adapts the built-in tracker, and takes no other way of training."
+        )
     items = [data] if isinstance(data, str | PathLike | Recording) else data
     recordings = read_recordings(items, partial=partial, unlabelled=unlabelled, detector=detector, classes=classes)
     if unlabelled:
-        if event_aware or partial or choose_method(method, model)[0] != BUILTIN:
-            raise InputError(
-                "Training without labels only adapts the built-in tracker, and takes no other way of training."
-            )
         return teach_itself(recordings, as_model(model), seed, executor)
     full = EventAware() if event_aware is True else event_aware or None
     outcome = learn(recordings, model, method, event_aware=full, seed=seed, executor=executor)

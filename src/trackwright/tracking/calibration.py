@@ -6,7 +6,7 @@ import numpy as np
 
 from trackwright.core.arrays import Floats, Record, Records
 from trackwright.core.compiled import fast
-from trackwright.tracking.geometry import rough_log, toward
+from trackwright.tracking.geometry import Quad, contrast, rough_log, toward
 from trackwright.tracking.state import HEIGHT, SCENE, SCORE_BINS, SCORE_EXTREMES, SCORE_SAMPLES, WIDTH
 
 _MOST_SAMPLES_A_FRAME = 64
@@ -144,6 +144,14 @@ def remember_outcome(scene: Record, track: Record) -> None:
         rate = max(1 / (scene.n_links + 30), 0.5 / _MEMORY_LINKS)
         scene.miss_rate = toward(scene.miss_rate, 1.0 * (track.sighting < 0), rate)
         scene.return_rate = toward(scene.return_rate, 1.0 * (track.misses > 0), rate)
+
+
+@fast
+def proportions(shape: Quad, scene: Record) -> tuple[float, float]:
+    """A box's height and aspect ratio against the usual ones."""
+    if not scene.size:
+        return 0.0, 0.0
+    return contrast(shape[HEIGHT], scene.size), 2 * contrast(shape[WIDTH] / shape[HEIGHT], scene.aspect)
 
 
 @fast

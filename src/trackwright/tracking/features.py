@@ -9,7 +9,7 @@ import numpy as np
 
 from trackwright.core.arrays import Record
 from trackwright.core.compiled import fast
-from trackwright.tracking.calibration import look_worth, turnover
+from trackwright.tracking.calibration import look_worth, proportions, turnover
 from trackwright.tracking.gating import lead
 from trackwright.tracking.geometry import (
     Quad,
@@ -131,8 +131,7 @@ def _distance(a: Quad, b: Quad, spread: Quad) -> float:
 def describe_track(features: Record, track: Record, shape: Quad, to_slow: Quad, to_quick: Quad, scene: Record) -> None:
     """For a track whose box is `shape`, from where its filters differ by `to_slow` and `to_quick`."""
     features.link_score = track.link_score / 3
-    features.size = contrast(shape[HEIGHT], scene.size) if scene.size else 0.0
-    features.aspect = 2 * contrast(shape[WIDTH] / shape[HEIGHT], scene.aspect) if scene.size else 0.0
+    features.size, features.aspect = proportions(shape, scene)
     store(features.to_slow, (10 * abs(to_slow[X]), 10 * to_slow[Y], 10 * to_slow[WIDTH], 10 * to_slow[HEIGHT]))
     store(features.to_quick, (20 * abs(to_quick[X]), 20 * to_quick[Y], 20 * to_quick[WIDTH], 20 * to_quick[HEIGHT]))
     for axis in range(4):

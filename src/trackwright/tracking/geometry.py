@@ -80,6 +80,12 @@ def store(target: Floats, values: Quad) -> None:
 
 
 @fast
+def resized(size: float, change: float) -> float:
+    """A width or height after an expected change, which is never more than half."""
+    return min(max(size + change, size / 1.5), size * 1.5)
+
+
+@fast
 def contrast(a: float, b: float) -> float:
     """Near log(a / b) for like values, and within ±2 for any."""
     return 2 * (a - b) / (a + b)

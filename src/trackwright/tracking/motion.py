@@ -4,7 +4,7 @@ import math
 
 from trackwright.core.arrays import Floats, Record, Records
 from trackwright.core.compiled import compiled, fast
-from trackwright.tracking.geometry import Quad, blend, difference, quad, squared, store, toward
+from trackwright.tracking.geometry import Quad, blend, difference, quad, resized, squared, store, toward
 from trackwright.tracking.state import HEIGHT, WIDTH, X, Y
 
 # Variances, in units of a detection's own.
@@ -23,14 +23,14 @@ def start_filter(kalman: Record, shape: Quad) -> None:
 
 @fast
 def extrapolate(kalman: Record, seconds: float) -> Quad:
-    """Sizes change by at most half, and ever more slowly: their trends seldom last."""
+    """Sizes change ever more slowly: their trends seldom last."""
     x, y, width, height = quad(kalman.shape)
     growing = seconds / (1 + 2 * abs(seconds))
     return (
         x + kalman.velocity[X] * seconds,
         y + kalman.velocity[Y] * seconds,
-        min(max(width + kalman.velocity[WIDTH] * growing, width / 1.5), width * 1.5),
-        min(max(height + kalman.velocity[HEIGHT] * growing, height / 1.5), height * 1.5),
+        resized(width, kalman.velocity[WIDTH] * growing),
+        resized(height, kalman.velocity[HEIGHT] * growing),
     )
 
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from trackwright.core.arrays import Floats, Record, Records
 from trackwright.core.compiled import compiled, fast
+from trackwright.tracking.calibration import proportions
 from trackwright.tracking.gating import cover, sort_sightings
 from trackwright.tracking.geometry import (
     Quad,
     blend,
-    contrast,
     corners,
     difference,
     edge_nearness,
@@ -24,7 +24,7 @@ from trackwright.tracking.life import is_proven
 from trackwright.tracking.perceptron import evaluate
 from trackwright.tracking.policy import conclude
 from trackwright.tracking.rewind.nodes import add, find_chains, fit_line, reach, travel
-from trackwright.tracking.state import FOUR, HEIGHT, SIGHTING, WIDTH, X, Y, record
+from trackwright.tracking.state import FOUR, SIGHTING, X, Y, record
 
 MOMENT = record(time="f8", offset=FOUR, first_node="i8")
 """A frame of the window. Adding `offset` to a node's shape puts it in the image."""
@@ -206,8 +206,7 @@ def _describe(
     features.in_view = share_in_view(shape, scene)
     features.edge_x, features.edge_y = edge_nearness(shape, scene)
     features.speed = pace(quad(fit.wide_velocity), shape)
-    features.size = contrast(shape[HEIGHT], scene.size) if scene.size else 0.0
-    features.aspect = 2 * contrast(shape[WIDTH] / shape[HEIGHT], scene.aspect) if scene.size else 0.0
+    features.size, features.aspect = proportions(shape, scene)
     features.interval, features.scene_error = 3 * math.sqrt(scene.interval), 10 * scene.quick_error
     features.scene_miss_rate = 20 * scene.miss_rate
 

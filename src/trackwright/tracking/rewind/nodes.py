@@ -4,8 +4,8 @@ import numpy as np
 
 from trackwright.core.arrays import Record, Records
 from trackwright.core.compiled import fast
-from trackwright.tracking.geometry import Quad, blend, quad
-from trackwright.tracking.state import FOUR, HEIGHT, QUALITY, WIDTH, X, Y, record
+from trackwright.tracking.geometry import Quad, blend, quad, resized
+from trackwright.tracking.state import FOUR, HEIGHT, QUALITY, WIDTH, record
 
 OPINION = record(
     other="i8",  # the detection that came before this one in the sweep, or -1
@@ -102,15 +102,8 @@ def add(a: Quad, b: Quad, times: float) -> Quad:
 
 @fast
 def travel(shape: Quad, velocity: Quad, seconds: float) -> Quad:
-    """Move a shape on. Its size changes by at most half."""
-    moved = add(shape, velocity, seconds)
-    width, height = shape[WIDTH], shape[HEIGHT]
-    return (
-        moved[X],
-        moved[Y],
-        min(max(moved[WIDTH], width / 1.5), width * 1.5),
-        min(max(moved[HEIGHT], height / 1.5), height * 1.5),
-    )
+    x, y, _, _ = add(shape, velocity, seconds)
+    return x, y, resized(shape[WIDTH], seconds * velocity[WIDTH]), resized(shape[HEIGHT], seconds * velocity[HEIGHT])
 
 
 @fast
