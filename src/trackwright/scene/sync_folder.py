@@ -1,0 +1,105 @@
+"""The folder that `scene sync` writes.
+
+sync.json          `Synchronised`: each view's files and offset
+trajectories.csv   everyone's fused trajectory on the shared clock, if the views have cameras
+tracks/NAME.csv    each placed view's tracks, in its own frames and pixels, with the shared identities
+"""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, FiniteFloat, PositiveFloat, ValidationError
+
+from trackwright.core.errors import InputError
+from trackwright.io.atomic import PathLike, atomic_path
+
+INDEX, TRAJECTORIES, TRACKS = "sync.json", "trajectories.csv", "tracks"
+_FORMAT, _VERSION = "trackwright-sync", 1
+
+Basis = Literal["reference", "manual", "sound", "trajectories"]
+
+
+class SyncedView(BaseModel):
+    name: str
+    source: Path
+    """For `find_source`: a video, or any other recording."""
+    fps: PositiveFloat
+    camera: Path | None = None
+    """For `read_calibration`."""
+    rescaled: bool = False
+    """Whether the video may have another size than the camera was calibrated for."""
+    tracks: Path | None = None
+    """With the shared identities."""
+    offset: FiniteFloat | None = None
+    """The time of its first frame on the shared clock, in seconds, or None if it could not be placed.
+
+    The clock reads 0 at the reference view's first frame, so it is negative for a view that started earlier.
+    """
+    placed_by: Basis | None = None
+    problem: str | None = None
+    """Why it could not be placed."""
+
+
+class Synchronised(BaseModel):
+    views: list[SyncedView]
+    trajectories: Path | None = None
+    """For `read_trajectories`."""
+
+    @property
+    def placed(self) -> list[SyncedView]:
+        return [view for view in self.views if view.offset is not None]
+
+
+class _Stamp(BaseModel):
+    format: str
+    version: int
+
+
+class _Index(Synchronised, _Stamp):
+    pass
+
+
+def is_sync_folder(path: PathLike) -> bool:
+    return (Path(path) / INDEX).is_file()
+
+
+def read_sync(folder: PathLike) -> Synchronised:
+    """What `scene sync` wrote to `folder`, with paths that can be opened from here."""
+    path = Path(folder) / INDEX
+    if not path.is_file():
+        raise InputError(f"{folder} has no {INDEX}. Give a folder that `trackwright scene sync` wrote.")
+    text = path.read_text("utf-8-sig", "replace")
+    try:
+        stamp = _Stamp.model_validate_json(text)
+        if stamp.format != _FORMAT:
+            raise InputError(f"{path} was not written by `trackwright scene sync`.")
+        if stamp.version != _VERSION:
+            raise InputError(f"{path} has format version {stamp.version}. It needs a newer Trackwright.")
+        stored = Synchronised.model_validate_json(text)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = "".join(f"{part}: " for part in first["loc"])
+        raise InputError(f"{path} cannot be read as the result of `scene sync`: {place}{first['msg']}") from None
+    return _with_paths(stored, lambda file: (path.parent / file).resolve())
+
+
+def write_index(result: Synchronised, folder: PathLike) -> None:
+    """Paths are stored relative to `folder`, so that it can be moved together with the videos."""
+    home = Path(folder).resolve()
+
+    def relative(file: Path) -> Path:
+        return Path(os.path.relpath(file.resolve(), home)) if file.resolve().drive == home.drive else file.resolve()
+
+    index = _Index(format=_FORMAT, version=_VERSION, **dict(_with_paths(result, relative)))
+    with atomic_path(Path(folder) / INDEX) as temporary:
+        temporary.write_text(index.model_dump_json(indent=2) + "\n", "utf-8")
+
+
+def _with_paths(result: Synchronised, change: Callable[[Path], Path]) -> Synchronised:
+    views = [
+        view.model_copy(update={name: change(value) for name, value in view if isinstance(value, Path)})
+        for view in result.views
+    ]
+    return Synchronised(views=views, trajectories=result.trajectories and change(result.trajectories))
