@@ -1,0 +1,1 @@
+"""Trajectories in metres: cameras, the ground, reconstruction, synchronisation, counts and the viewer."""

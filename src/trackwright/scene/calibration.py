@@ -1,0 +1,168 @@
+"""What ties a video's pixels to the ground, which is the plane z = 0 of a world in metres."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from trackwright.core.arrays import Floats, Integers, Mask
+from trackwright.core.camera import Camera
+from trackwright.core.errors import InputError
+from trackwright.io.atomic import PathLike
+from trackwright.scene.lens import Lens, LensModel
+
+MIN_PIXELS_BELOW_HORIZON = 10
+"""Any nearer, and an error of one pixel changes the distance by more than a tenth."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Calibration(ABC):
+    """`frames` (N,) count from 1, and matter only to a camera that moves."""
+
+    frame_size: tuple[int, int] | None = None
+    """Width and height of the images that it was made for, if known."""
+    fps: float | None = None
+    """The rate of the footage that it was made for, if known."""
+
+    @abstractmethod
+    def to_ground(self, pixels: Floats, frames: Integers | None = None) -> Floats:
+        """The ground points (N, 2) at pixels (N, 2). NaN near or above the horizon, and in frames without a pose."""
+
+    @abstractmethod
+    def to_image(self, points: Floats, frames: Integers | None = None) -> Floats:
+        """The pixels (N, 2) of world points (N, 3). NaN behind the camera, and in frames without a pose."""
+
+    @abstractmethod
+    def _stretched(self, scale: Floats) -> Self:
+        """For pixels that the (3, 3) `scale` has been applied to."""
+
+    def pose(self, frame: int = 1) -> Camera | None:
+        """The camera in a frame, without its lens distortion, if the calibration has one."""
+        return None
+
+    def has_pose(self, frames: Integers) -> Mask:
+        """Whether each frame can be put on the ground."""
+        return np.ones(len(frames), bool)
+
+    def for_size(self, frame_size: tuple[int, int] | None, rescaled: bool = False) -> Self:
+        """The calibration for footage of this size, which may differ from its own only if it was `rescaled`."""
+        if rescaled and frame_size is None:
+            raise InputError("--rescaled needs the size of the frames: name the footage with --source.")
+        if rescaled and self.frame_size is None:
+            raise InputError("--rescaled needs the size that the calibration was made for, and it states none.")
+        if frame_size is None or self.frame_size is None or tuple(frame_size) == tuple(self.frame_size):
+            return replace(self, frame_size=frame_size or self.frame_size)
+        if not rescaled:
+            made, given = (f"{width}x{height}" for width, height in (self.frame_size, frame_size))
+            raise InputError(
+                f"The calibration is for images of {made}, but the footage is {given}. "
+                "If the footage is the same view, resized and not cropped, add --rescaled."
+            )
+        return replace(self._stretched(np.diag([*np.divide(frame_size, self.frame_size), 1])), frame_size=frame_size)
+
+
+@dataclass(frozen=True, eq=False)
+class Homography(Calibration):
+    """A fixed camera of which only the view of the ground is known, so `to_image` gives NaN where z is not 0."""
+
+    matrix: Floats
+    """(3, 3), from pixels to the ground, signed so that the third coordinate is positive below the horizon."""
+
+    def to_ground(self, pixels: Floats, frames: Integers | None = None) -> Floats:
+        return _apply(self.matrix, pixels, MIN_PIXELS_BELOW_HORIZON)
+
+    def to_image(self, points: Floats, frames: Integers | None = None) -> Floats:
+        return np.where(points[:, 2:] == 0, _apply(np.linalg.inv(self.matrix), points), np.nan)
+
+    def _stretched(self, scale: Floats) -> Self:
+        return replace(self, matrix=self.matrix @ np.linalg.inv(scale))
+
+
+@dataclass(frozen=True, eq=False)
+class Pinhole(Calibration):
+    """A camera with a lens, and one pose or a pose for each of some frames."""
+
+    camera: Camera
+    """One view, or with `frames` a batch of one for each. A batch may share one (3, 3) of intrinsics."""
+    distortion: Floats = field(default_factory=lambda: np.zeros(5))
+    """OpenCV's k1, k2, p1, p2, k3 and so on, unless `lens_model` says otherwise: see `Lens`."""
+    frames: Integers | None = None
+    """The frames that have a pose, ascending. None for a fixed camera."""
+    lens_model: LensModel = "opencv"
+
+    def to_ground(self, pixels: Floats, frames: Integers | None = None) -> Floats:
+        views, intrinsics = self._views(frames), self._cameras.intrinsics
+        ideal = self._lens.undistort(_apply(np.linalg.inv(intrinsics)[views], pixels))
+        from_ground = self._cameras.matrix[..., [0, 1, 3]]
+        to_ground = np.linalg.pinv(from_ground, rcond=0)[views]
+        return self._where_posed(_apply(to_ground, _apply(intrinsics[views], ideal), MIN_PIXELS_BELOW_HORIZON), frames)
+
+    def to_image(self, points: Floats, frames: Integers | None = None) -> Floats:
+        camera = self._cameras[self._views(frames)]
+        ideal, depth = replace(camera, intrinsics=np.eye(3)).project(points)
+        ideal[~(depth > 0)] = np.nan
+        return self._where_posed(_apply(camera.intrinsics, self._lens.distort(ideal)), frames)
+
+    def pose(self, frame: int = 1) -> Camera | None:
+        frames = np.array([frame])
+        return self._cameras[np.ravel(self._views(frames))[0]] if self.has_pose(frames)[0] else None
+
+    def has_pose(self, frames: Integers) -> Mask:
+        return super().has_pose(frames) if self.frames is None else self.frames[self._views(frames)] == frames
+
+    def _stretched(self, scale: Floats) -> Self:
+        return replace(self, camera=replace(self.camera, intrinsics=scale @ self.camera.intrinsics))
+
+    @cached_property
+    def _lens(self) -> Lens:
+        return Lens(self.distortion, self.lens_model)
+
+    @cached_property
+    def _cameras(self) -> Camera:
+        """Always a batch."""
+        rotation = self.camera.rotation.reshape(-1, 3, 3)
+        intrinsics = np.broadcast_to(self.camera.intrinsics, rotation.shape)
+        return Camera(intrinsics, rotation, self.camera.position.reshape(-1, 3))
+
+    def _views(self, frames: Integers | None) -> Integers | int:
+        if self.frames is None:
+            return 0
+        if frames is None:
+            raise InputError("This camera moves, so each point needs its frame.")
+        return np.searchsorted(self.frames, frames).clip(max=len(self.frames) - 1)
+
+    def _where_posed(self, points: Floats, frames: Integers | None) -> Floats:
+        if frames is not None:
+            points[~self.has_pose(frames)] = np.nan
+        return points
+
+
+def read_calibration(
+    path: PathLike, frame_size: tuple[int, int] | None = None, rescaled: bool = False, name: str | None = None
+) -> Calibration:
+    """The camera in a file or in a COLMAP model's folder, for footage of `frame_size`.
+
+    `name` picks one video of a model that holds several.
+    """
+    path = Path(path)
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    # The readers build on this module, and are imported when needed.
+    calibration: Calibration
+    if path.is_dir():
+        calibration = import_module("trackwright.scene.colmap").read_colmap_calibration(path, name)
+    else:
+        calibration = import_module("trackwright.scene.camera_files").read_camera_file(path, frame_size)
+    return calibration.for_size(frame_size, rescaled)
+
+
+def _apply(matrix: Floats, points: Floats, margin: float = 0) -> Floats:
+    """Points (N, 2) through (3, 3) or (N, 3, 3). NaN unless they are `margin` before the line sent to infinity."""
+    u, v = points[:, 0], points[:, 1]
+    x, y, w = (matrix[..., row, 0] * u + matrix[..., row, 1] * v + matrix[..., row, 2] for row in range(3))
+    w = np.where(w > margin * np.hypot(matrix[..., 2, 0], matrix[..., 2, 1]), w, np.nan)
+    return np.column_stack([x / w, y / w])

@@ -1,0 +1,95 @@
+"""What `lift` and `count` are given, as paths or as tables, and what is known of the footage behind it."""
+
+import logging
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from trackwright.core.arrays import Floats, Integers
+from trackwright.core.errors import InputError
+from trackwright.core.tables import Tracks
+from trackwright.io.atomic import PathLike
+from trackwright.io.footage import ImageFolder
+from trackwright.io.formats import read_tracks
+from trackwright.io.formats.registry import file_named
+from trackwright.io.sources import Source, _checked_fps, find_source, home_of
+
+log = logging.getLogger(__name__)
+
+_CAUTIOUS_FPS = 10
+"""Stands in for an unknown rate where jitter is judged, and is never reported. Most footage is faster."""
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    """When each frame was taken, as far as that is known."""
+
+    fps: float | None = None
+    times: Floats | None = None
+    """Of frames 1, 2 and so on. Later frames follow at the mean rate."""
+
+    @property
+    def is_known(self) -> bool:
+        return self.fps is not None or self.times is not None
+
+    def or_rate(self, fps: float | None, origin: str) -> Self:
+        """With the rate that `origin` states, if nothing better is known."""
+        if self.is_known or fps is None:
+            return self
+        log.info("Taking %g frames a second from %s.", fps, origin)
+        return replace(self, fps=fps)
+
+    def __call__(self, frames: Integers) -> Floats:
+        """Seconds, which are only a rough guide unless `is_known`."""
+        if self.times is None or len(self.times) < 2:
+            return (frames - 1) / (self.fps or _CAUTIOUS_FPS)
+        within = frames.clip(1, len(self.times))
+        return np.asarray(self.times[within - 1] + (frames - within) * np.diff(self.times).mean())
+
+
+def find_recording(tracks: object, source: PathLike | Source | None) -> Source | None:
+    """The recording that is named, or else the sequence in whose folder the file of tracks lies."""
+    if source is None and isinstance(tracks, str | Path):
+        home = home_of(Path(tracks))
+        source = home if home and (home / "seqinfo.ini").is_file() else None
+    return source if source is None or isinstance(source, Source) else find_source(source)
+
+
+def clock_of(recording: Source | None, fps: float | None = None, times: Floats | None = None) -> Clock:
+    if times is not None:
+        if not (np.diff(times) > 0).all():
+            raise InputError("The times of the frames must rise.")
+        return Clock(fps, np.asarray(times, float))
+    if fps is not None:
+        return Clock(_checked_fps(fps))
+    if recording is None:
+        return Clock()
+    is_video = recording.footage and not isinstance(recording.footage, ImageFolder)
+    is_stated = recording.given_fps or "framerate" in recording._stated
+    return Clock(recording.fps, recording.times) if is_video or is_stated else Clock()
+
+
+def tracks_file(path: PathLike, recording: Source | None) -> Path:
+    """The file itself, or the recording's in a folder that `track` wrote."""
+    return (recording and file_named(recording.name, Path(path))) or Path(path)
+
+
+def as_tracks(tracks: Tracks | PathLike, recording: Source | None) -> Tracks:
+    if isinstance(tracks, Tracks):
+        return tracks
+    return read_tracks(tracks_file(tracks, recording), **(recording.format_options if recording else {}))
+
+
+def feet(box: Floats) -> Floats:
+    """The middle of each box's bottom edge."""
+    return np.column_stack([(box[:, 0] + box[:, 2]) / 2, box[:, 3]])
+
+
+def by_track(ids: Integers, frames: Integers) -> Integers:
+    """The order of rows by identity and then by frame."""
+    span = int(frames.max(initial=0)) + 1
+    if int(np.abs(ids).max(initial=0)) * span < 2**62:  # One key sorts several times faster than two.
+        return np.argsort(ids * span + frames)
+    return np.lexsort((frames, ids))
