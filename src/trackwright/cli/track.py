@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from trackwright.cli.messages import explain
+from trackwright.cli.workers import Cluster, Jobs, workers
 from trackwright.core.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -23,7 +24,8 @@ DetectorName = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="A transformers detector, by name or folder. A source without boxes gets facebook/detr-resnet-50.",
+        help="A transformers detector, by name or folder, or an ONNX file. "
+        "A source without boxes gets facebook/detr-resnet-50.",
     ),
 ]
 
@@ -47,11 +49,21 @@ def track(
         list[str] | None,
         typer.Option(metavar="NAME...", help="Classes by name or number, or 'all'. A detector's default is people."),
     ] = None,
+    detect_every: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            min=1,
+            help="Run the detector on every Nth frame. "
+            "By default a model runs as often as the footage needs, and a function on every frame.",
+        ),
+    ] = None,
     fps: Fps = None,
     render: Annotated[
         Path | None, typer.Option(metavar="VIDEO", help="Also draw the tracks into this MP4, or folder for NAME.mp4.")
     ] = None,
-    jobs: Annotated[int, typer.Option(metavar="N", min=1, help="How many sources to track at once.")] = 1,
+    jobs: Jobs = 1,
+    cluster: Cluster = None,
 ) -> None:
     """Track the objects in a recording, or in a folder of them."""
     if context.args and not classes:
@@ -60,16 +72,17 @@ def track(
         context.fail("Give either --detections or --detector, not both.")
     # By default torch's threads spin while they wait, and then collapse when another program is busy.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    from trackwright.cli.workers import workers
     from trackwright.io.progress import progress
     from trackwright.pipeline import batch
     from trackwright.pipeline.track import Settings
 
     planned = batch.plan(source, output, detections=detections, video=render, fps=fps)
     classes = classes and classes + context.args
-    settings = Settings(detector=detector, classes=classes, online=online, method=method, model=model)
+    settings = Settings(
+        detector=detector, classes=classes, detect_every=detect_every, online=online, method=method, model=model
+    )
     failed = []
-    with workers(min(jobs, len(planned))) as executor:
+    with workers(min(jobs, len(planned)), cluster) as executor:
         outcomes = batch.run(planned, settings, executor)
         for job, tracks, boxes, error in progress(outcomes, "Sources", len(planned)) if planned[1:] else outcomes:
             if error is None:

@@ -25,6 +25,7 @@ class Settings:
 
     detector: Detector | None = None
     classes: Classes = None
+    detect_every: int | None = None
     online: bool = False
     method: str | None = None
     model: ModelLike = None
@@ -36,6 +37,7 @@ def track(
     *,
     detector: Detector | None = None,
     classes: Classes = None,
+    detect_every: int | None = None,
     fps: float | None = None,
     online: bool = False,
     method: str | None = None,
@@ -46,15 +48,19 @@ def track(
     Args:
         source: A video, a folder of images, a MOTChallenge sequence, or detections as a file or a table.
         detections: The boxes to track. Without them, the source's own are used, or else the detector's.
-        detector: A transformers model's name or folder, or a function from a BGR image to rows of
+        detector: A transformers model's name or folder, an ONNX file, or a function from a BGR image to rows of
             x1, y1, x2, y2, score and, optionally, class.
         classes: The names or numbers of the classes to track, or "all". A transformers model's default is people.
+        detect_every: Run the detector on every Nth frame. By default a model runs as often as the footage needs, and
+            a function on every frame.
         fps: Overrides the source's frame rate and timestamps.
         online: Use nothing from later frames. Otherwise the recording is rewound.
         method: A tracker other than the built-in one.
         model: A trained model, or its file.
     """
-    settings = Settings(detector=detector, classes=classes, online=online, method=method, model=model)
+    settings = Settings(
+        detector=detector, classes=classes, detect_every=detect_every, online=online, method=method, model=model
+    )
     if not isinstance(source, Detections):
         return track_source(find_source(source, fps), settings, detections)
     if detections is not None:
@@ -72,7 +78,8 @@ def track_source(
         detections = source.detections
     if detections is None:
         detector = DEFAULT_DETECTOR if settings.detector is None else settings.detector
-        return _follow(source, settings, *detect(source, detector, settings.classes))
+        found = detect(source, detector, settings.classes, every=settings.detect_every, online=settings.online)
+        return _follow(source, settings, *found)
     if not isinstance(detections, Detections):
         detections = read_detections(detections, **source.format_options)
     wanted = class_numbers(settings.classes, detections.class_names)
