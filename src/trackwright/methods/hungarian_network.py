@@ -51,6 +51,7 @@ class DeepHungarianNetwork(nn.Module):
         cells = distances.reshape(-1, *distances.shape[-2:], 1).to(next(self.parameters()).dtype)
         cells = (cells - REJECT_DISTANCE) * _INPUT_GAIN
         for layer, reader in enumerate(self.readers):
+            reader.train(torch.is_grad_enabled())  # cuDNN passes gradients only in this mode. There is no dropout.
             sequences = cells.flatten(0, 1) if self.by_line else cells.flatten(1, 2)
             cells = reader(sequences)[0].reshape(*cells.shape[:3], -1)
             if self.by_line or layer % 2:
