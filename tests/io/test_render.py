@@ -70,10 +70,19 @@ def test_boxes_without_pixels_are_drawn_on_a_plain_ground(tmp_path):
 
 def test_an_endless_rendering_is_refused_at_once(tmp_path):
     with pytest.raises(InputError, match="limit"):
-        render(Source("a", tmp_path), Tracks(frame=[10**9], id=1, box=[0, 0, 9, 9]), tmp_path / "b.mp4")
+        render(Source("a", tmp_path), Tracks(frame=[999_999], id=1, box=[0, 0, 9, 9]), tmp_path / "b.mp4")
 
 
 def test_the_source_is_never_overwritten(tmp_path):
     path = make_clip(tmp_path / "a.mp4", 3)
     with pytest.raises(InputError, match="overwrite"):
         render(find_source(path), walking(), path)
+
+
+@pytest.mark.parametrize("name", ["tracks.mp4", "video.mp4", "street.mp4"])
+def test_a_rendering_inside_a_sequence_is_not_taken_for_its_footage(tmp_path, name):
+    folder = make_sequence(tmp_path / "street", 3)
+    for _ in range(2):
+        render(find_source(folder), walking(3), folder / name)
+        assert find_source(folder).pixels is None
+    assert find_source(folder / name).length == 3

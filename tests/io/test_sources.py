@@ -77,3 +77,41 @@ def test_an_open_source_can_be_sent_to_another_process(tmp_path):
 def test_an_impossible_rate_is_refused(tmp_path, fps):
     with pytest.raises(InputError, match="frame rate"):
         find_sources(make_sequence(tmp_path), fps)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize(
+    "line", ["frameRate=12,5", "FrameRate: 25/2", 'frameRate = "12.5" ; measured', "framerate=12.5 fps"]
+)
+def test_a_rate_is_read_as_people_type_it(tmp_path, line, encoding):
+    (make_sequence(tmp_path) / "seqinfo.ini").write_text(f"[Sequence]\n;frameRate=1\n{line}\nimWidth=\n", encoding)
+    assert find_source(tmp_path).fps == 12.5
+
+
+@pytest.mark.parametrize("lines", ["seqLength=1000000000", "seqLength=1.200", "imWidth=100000\nimHeight=100000"])
+def test_a_size_that_is_enormous_or_ambiguous_is_refused(tmp_path, lines):
+    (make_sequence(tmp_path) / "seqinfo.ini").write_text(lines)
+    with pytest.raises(InputError, match=r"seqinfo\.ini.*limit"):
+        _ = find_source(tmp_path).length
+
+
+@pytest.mark.parametrize("name", ["DET.TXT", "det.csv", "det.txt.txt"])
+def test_a_sequence_is_found_in_any_letter_case_and_with_its_own_image_folder(tmp_path, name):
+    for path in (f"Det/{name}", "GT/Gt.txt"):
+        (tmp_path / path).parent.mkdir()
+        (tmp_path / path).touch()
+    (tmp_path / "SeqInfo.INI").write_text("imDir=./frames/\nframeRate=7")
+    make_images(tmp_path / "Frames")
+    source = find_source(tmp_path)
+    assert (source.detections.name, source.truth.name, source.pixels.name) == (name, "Gt.txt", "Frames")
+    assert source.fps == find_source(source.detections).fps == 7
+
+
+def test_images_are_in_order_of_number_and_a_break_is_reported(tmp_path, caplog):
+    for number in range(1, 11):
+        cv2.imwrite(str(tmp_path / f"{number}.{'JPG' if number % 2 else 'jpg'}"), numbered(number))
+    assert [number_in(frame.image) for frame in find_source(tmp_path).frames()] == list(range(1, 11))
+    assert not caplog.text
+    cv2.imwrite(str(tmp_path / "4 - Copy.jpg"), numbered(4))
+    assert find_source(tmp_path).length == 11
+    assert "4 - Copy.jpg does not follow 4.jpg" in caplog.text

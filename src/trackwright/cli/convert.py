@@ -36,7 +36,7 @@ def convert(
     from trackwright.io.formats import check_writable, read_table, write_table
 
     check_writable(output, to)
-    refuse_overwrite(output, given, source, *given.glob("*"), *given.glob("labels/*"))
+    refuse_overwrite(output, given, source, *given.glob("*"), *given.glob("*/*"))
     if fps is not None and not 0 < fps < math.inf:
         raise InputError(f"--fps must be a positive number, not {fps}.")
     stated = {"frame_size": _size(frame_size), "fps": fps, "length": length, "video": video_url}
@@ -56,8 +56,9 @@ def _size(text: str | None) -> tuple[int, int] | None:
 
 def _recording(path: Path | None, given: Path) -> dict[str, Any]:
     """What is known of the recording: the one named, or the sequence that the input belongs to."""
+    from trackwright.io.files import entry_named
     from trackwright.io.sources import find_source, home_of
 
-    if path is None and (home := home_of(given)) and (home / "seqinfo.ini").is_file():
+    if path is None and (home := home_of(given)) and entry_named(home, "seqinfo.ini"):
         path = home
     return find_source(path).format_options if path else {}

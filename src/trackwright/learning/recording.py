@@ -15,6 +15,9 @@ from trackwright.io.sources import Source
 from trackwright.tracking.engine import NO_EMBEDDINGS, Frame
 from trackwright.tracking.gating import are_valid
 
+_LONGEST_GAP_SECONDS = 20.0
+"""No method remembers an object for so long."""
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Recording:
@@ -41,21 +44,30 @@ class Recording:
     def of(
         cls, source: Source, truth: Tracks, detections: Detections | None, complete_frames: Integers | None = None
     ) -> "Recording":
-        """Unless `complete_frames` says otherwise, a frame with any label is taken to have them all."""
-        length = int(max(source.length, truth.frame.max(initial=1), detections.frame.max() if detections else 1))
+        """Unless `complete_frames` says otherwise, a frame with any label is taken to have them all.
+
+        Long stretches without a box are cut short, so that a stray frame number costs nothing.
+        """
+        listed = np.union1d(truth.frame, detections.frame if detections else 1)
+        length = int(max(source.length, listed.max()))
+        starts = np.union1d(listed, 0)
+        spans = np.minimum(np.diff(starts, append=length + 1), int(_LONGEST_GAP_SECONDS * source.fps) + 2)
+        kept = np.repeat(starts + spans - spans.cumsum(), spans) + np.arange(spans.sum())
+        complete = np.isin(kept, truth.frame if complete_frames is None else complete_frames)
+        truth = replace(truth, frame=np.searchsorted(kept, truth.frame))
         if detections is not None:
             detections = detections[are_valid(np.column_stack([detections.box, detections.score]))].by_frame()
-        complete = np.zeros(length + 1, bool)
-        complete[truth.frame if complete_frames is None else complete_frames] = True
+            detections.frame = np.searchsorted(kept, detections.frame)
         return cls(
             name=source.name,
             truth=truth.by_frame(),
             detections=detections,
             fps=source.fps,
             frame_size=source.frame_size,
-            length=length,
+            length=len(kept) - 1,
             complete=complete,
             source=source,
+            source_frames=kept if len(kept) <= length else None,
         )
 
     def part(self, frames: Integers, fps: float | None = None) -> "Recording":

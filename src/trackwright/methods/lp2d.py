@@ -4,6 +4,7 @@ A track pays to start, to end and for each link, and earns each detection's log 
 is a matching of every detection to its successor, to itself if it is false, or to the end of its track.
 """
 
+import logging
 from collections.abc import Iterable
 
 import numpy as np
@@ -19,6 +20,8 @@ from trackwright.methods.common import centres, interpolated, numbered, score_le
 from trackwright.tracking.model import Model
 from trackwright.tracking.recording import with_voted_classes
 
+log = logging.getLogger(__name__)
+
 _LONGEST_LINK = 10
 """In frames."""
 _TRACK_COST = 4.0
@@ -28,6 +31,8 @@ _DISTANCE_COST, _RESIZE_COST, _GAP_COST = 2.0, 2.0, 0.3
 _PROBABILITIES = 0.5, 0.95
 """Of a detection's being true, at the lowest and the highest level of score."""
 _WINDOW_BOXES, _LOOKAHEAD_FRAMES = 4000, 4 * _LONGEST_LINK
+_DEEPEST_PILE = 10
+"""Of boxes of one size on one spot. The links between two piles grow with the square of this."""
 _COST_UNIT = 1e-4
 """Costs are whole multiples of this, so that rounding cannot make the solver cycle."""
 
@@ -53,12 +58,24 @@ def track_lp2d(
     )
     if not len(table):
         return table
+    table = _without_piles(table)
     successors = _successors(table)
     linked = np.flatnonzero(successors >= 0)
     links = csr_array((np.ones(len(linked)), (linked, successors[linked])), shape=(len(table),) * 2)
     table.id = connected_components(links, directed=False)[1].astype(np.int64)
     true = successors != np.arange(len(table))
     return numbered(interpolated(with_voted_classes(table[true]), _LONGEST_LINK))
+
+
+def _without_piles(table: Tracks) -> Tracks:
+    """The best boxes of each spot: a frame, a width and a height within a factor of two, and a cell of that size."""
+    octaves = np.floor(np.log2(sizes(table.box)))
+    spots = np.column_stack([octaves, np.floor(centres(table.box) / 2**octaves), table.frame])
+    order = np.lexsort((-table.score, *spots.T))
+    buried = order[_DEEPEST_PILE:][(spots[order[_DEEPEST_PILE:]] == spots[order[:-_DEEPEST_PILE]]).all(1)]
+    if len(buried):
+        log.warning("%d boxes lie under %d better ones on the same spot, and are left out.", len(buried), _DEEPEST_PILE)
+    return table[np.delete(np.arange(len(table)), buried)]
 
 
 def _successors(table: Tracks) -> Integers:

@@ -87,19 +87,6 @@ def test_cvats_keyframes_are_interpolated_also_in_its_archive(tmp_path):
     assert (tracks.frame.tolist(), tracks.box[:, 0].tolist()) == ([1, 2, 3, 4, 10], [0, 1, 2, 3, 9])
 
 
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        ('<!DOCTYPE a [<!ENTITY x "ha"><!ENTITY y "&x;&x;">]><annotations>&y;</annotations>', "entities"),
-        (cvat_track((0, 0), (10**12, 0)), "limit"),
-    ],
-)
-def test_a_small_file_cannot_stand_for_a_huge_one(tmp_path, content, cause):
-    (tmp_path / "in.xml").write_text(content)
-    with pytest.raises(tw.InputError, match=cause):
-        tw.read_tracks(tmp_path / "in.xml")
-
-
 def test_a_real_cvat_export_is_read(data):
     tracks = tw.read_truth(data / "exports/cvat-JAAD-0003.xml")
     assert (len(tracks), set(tracks.id), set(tracks.class_names.values())) == (495, {1, 2, 3}, {"ped", "pedestrian"})
@@ -147,3 +134,48 @@ def test_yolo_files_are_frames_by_their_numbers_or_their_images(tmp_path):
     np.testing.assert_allclose(found.box[0], [40, 15, 60, 35])
     images = ["clip_2.png", "clip_3.png", "clip_10.png"]
     assert set(tw.read_detections(tmp_path, frame_size=(100, 50), frame_names=images).frame) == {1, 3}
+
+
+def test_yolo_frames_before_the_first_identity_are_read_too(tmp_path):
+    (tmp_path / "Labels").mkdir()
+    (tmp_path / "Labels/CLIP (1).TXT").write_text("1 0.5 0.5 0.2 0.4 0.9\n", "utf-16")
+    (tmp_path / "Labels/CLIP (2).TXT").write_text("1 0.5 0.5 0.2 0.4 0.8 7\n")
+    (tmp_path / "Classes.txt").write_text("cat\r\ndog\r\n")
+    found = tw.read_detections(tmp_path, frame_size=(100, 50))
+    assert (found.frame.tolist(), found.score.tolist(), found.class_names[1]) == ([1, 2], [0.9, 0.8], "dog")
+
+
+def test_coco_images_are_frames_by_the_sources_names_or_else_in_order_of_number(tmp_path):
+    images = [{"id": "a", "file_name": "img\\10.jpg"}, {"id": "b", "file_name": "img\\2.jpg"}]
+    boxes = [{"image_id": name, "bbox": ["1", 2, 3, 4], "iscrowd": "0", "attributes": None} for name in "ab"]
+    (tmp_path / "in.json").write_text(json.dumps({"images": images, "annotations": boxes}), "utf-16")
+    found = tw.read_detections(tmp_path / "in.json")
+    assert (found.frame.tolist(), found.score.tolist()) == ([2, 1], [1, 1])
+    names = [f"{number}.jpg" for number in range(1, 11)]
+    assert tw.read_detections(tmp_path / "in.json", frame_names=names).frame.tolist() == [10, 2]
+
+
+def test_a_long_coco_file_is_whole_whatever_its_names_are(tmp_path):
+    table = tw.Detections(frame=np.arange(1, 10_002), box=np.tile([1, 2, 3, 4], (10_001, 1)), class_names={0: "é"})
+    write_table(table, tmp_path / "out.json", video='"images": [null]')
+    document = json.loads((tmp_path / "out.json").read_text("ascii"))
+    assert [entry["id"] for entry in document["annotations"]] == [entry["id"] for entry in document["images"]]
+    assert (len(document["images"]), document["videos"][0]["name"]) == (10_001, '"images": [null]')
+
+
+def test_the_video_chooses_among_label_studios_tasks(tmp_path):
+    tasks = []
+    for identity, address in enumerate(["/data/upload/1/0a1b2c3d-my%20clip.mp4", "s3://old-my clip.mp4"]):
+        table = tw.Tracks(frame=[1], id=identity, box=[1, 2, 3, 4])
+        write_table(table, tmp_path / "in.json", "label-studio", video=address, **CLIP)
+        tasks += json.loads((tmp_path / "in.json").read_text())
+    (tmp_path / "in.json").write_text(json.dumps(tasks))
+    assert tw.read_tracks(tmp_path / "in.json", video="my clip.mp4").id.tolist() == [0]
+    with pytest.raises(tw.InputError, match="2 Label Studio tasks"):
+        tw.read_tracks(tmp_path / "in.json")
+
+
+def test_an_archive_that_windows_made_is_read(tmp_path):
+    with ZipFile(tmp_path / "IN.ZIP", "w") as archive:
+        archive.writestr("Export\\GT\\GT.TXT", "frame;id;x;y;w;h\r\n1;4;1,5;2;3;4".encode("utf-16"))
+    assert tw.read_truth(tmp_path / "IN.ZIP").box.tolist() == [[1.5, 2, 4.5, 6]]

@@ -105,3 +105,29 @@ def test_a_class_name_stays_text_in_a_spreadsheet(tmp_path, name):
 def test_an_unknown_extension_is_refused_before_any_work(tmp_path):
     with pytest.raises(tw.InputError, match=r"\.txt, \.csv"):
         check_writable(tmp_path / "out.xlsx")
+
+
+@pytest.mark.parametrize("cells", [("3", "0"), ("3.00", "0.00"), ("3.000e+00", "0.000e+00"), ("3", "NA")])
+def test_class_numbers_stay_however_they_are_spelled(saved, cells):
+    found = tw.read_detections(saved("frame,x,y,w,h,class\n" + "".join(f"1,1,1,1,1,{cell}\n" for cell in cells)))
+    assert (found.class_id.tolist(), found.class_names) == ([3, 0], {})
+
+
+def test_rows_without_a_header_may_name_their_class(saved):
+    found = tw.read_detections(saved("1,-1,1,1,5,5,0.9,dog\n1,-1,1,1,5,5,0.9,cat"))
+    assert [found.class_names[number] for number in found.class_id] == ["dog", "cat"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("1,10.5,20.5,40.5,80.5,0.9", "line 1: the second value is no identity"),
+        ("2 0.5 0.5 0.2 0.4 0.9", "YOLO's files as their folder"),
+        ("1,-1,10,5,20,25,30,5,40,75,0,9", "line 1: 12 whole numbers may be fewer with decimal commas"),
+        ("video,frame,x,y,w,h\na.mp4,1,1,1,5,5\nb.mp4,1,1,1,5,5", "2 videos"),
+        (b"PK\3\4\x14\0\6\0\x08\0\0\0!\0", "saved as CSV"),
+    ],
+)
+def test_another_kind_of_table_is_not_taken_for_detections(saved, content, message):
+    with pytest.raises(tw.InputError, match=message):
+        tw.read_detections(saved(content))
