@@ -19,6 +19,8 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         check_destination(path)
         target.parent.mkdir(parents=True, exist_ok=True)
         yield temporary
+        with temporary.open("rb+") as file:
+            os.fsync(file.fileno())  # Some disks say only now that they are full.
         if target.exists():
             temporary.chmod(target.stat().st_mode)
         temporary.replace(target)

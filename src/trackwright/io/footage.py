@@ -4,6 +4,8 @@ import logging
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +15,8 @@ import numpy as np
 from trackwright.core.arrays import Floats, Image
 from trackwright.core.errors import InputError
 from trackwright.core.observations import DEFAULT_FPS
+from trackwright.io.files import files_in
+from trackwright.io.limits import MAX_PIXELS, check_frame_size
 
 log = logging.getLogger(__name__)
 
@@ -82,10 +86,12 @@ class ImageFolder(Footage):
         if first is None:
             raise InputError(f"{self.path} holds no image that can be read")
         self.frame_size = first.shape[1], first.shape[0]
+        _warn_of_breaks(self.files)
 
     def _at(self, number: int) -> Image | None:
         import cv2
 
+        _check_header(self.files[number - 1])
         data = np.fromfile(self.files[number - 1], np.uint8)
         try:
             image = cv2.imdecode(data, cv2.IMREAD_COLOR)
@@ -103,15 +109,23 @@ def open_footage(path: str | PathLike[str]) -> Footage:
     return Video(path)
 
 
-def entries_in(folder: Path) -> list[Path]:
-    """What a folder holds, hidden files aside, with 2 before 10."""
+def _check_header(file: Path) -> None:
+    """OpenCV would allocate whatever the header claims, up to 3 GB, and has no way to read the header alone."""
+    import PIL.Image
 
-    def by_number(path: Path) -> tuple[list[str | int], str]:
-        parts = re.split(r"([0-9]+)", path.stem.casefold())
-        return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name
+    size = 0, 0
+    try:
+        with suppress(OSError, ValueError), PIL.Image.open(file) as image:  # OpenCV judges a damaged file.
+            size = image.size
+    except PIL.Image.DecompressionBombError:
+        raise InputError(f"{file} has more pixels than the limit of {MAX_PIXELS:,}.") from None
+    check_frame_size(*size, file)
 
-    return sorted((path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))), key=by_number)
 
-
-def files_in(folder: Path, suffixes: set[str]) -> list[Path]:
-    return [path for path in entries_in(folder) if path.suffix.lower() in suffixes and path.is_file()]
+def _warn_of_breaks(files: list[Path]) -> None:
+    """A copy, a thumbnail or a missing image in a numbered run moves every later frame."""
+    numbers = [int(re.findall("[0-9]+", f"0 {file.stem}")[-1]) for file in files]
+    breaks = [place for place, (a, b) in enumerate(pairwise(numbers), 1) if b != a + 1]
+    if 0 < len(breaks) <= len(files) / 4:
+        message = "%s does not follow %s in number. It is frame %d, since frames are counted by their order."
+        log.warning(message, files[breaks[0]], files[breaks[0] - 1].name, breaks[0] + 1)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import repeat
 from os import PathLike
+from pathlib import Path
 
 import numpy as np
 
@@ -13,8 +14,9 @@ from trackwright.core.errors import InputError
 from trackwright.core.tables import Tracks
 from trackwright.io.atomic import refuse_overwrite
 from trackwright.io.drawing import draw_tracks
+from trackwright.io.limits import MAX_EMPTY_FRAMES_DRAWN
 from trackwright.io.progress import progress
-from trackwright.io.sources import Source
+from trackwright.io.sources import RENDERING_MARK, Source
 from trackwright.io.video_writer import write_video
 
 log = logging.getLogger(__name__)
@@ -22,7 +24,6 @@ log = logging.getLogger(__name__)
 _TRAIL_SECONDS = 2.0
 _MAX_TRAIL_FRAMES = 240
 _MAX_BLANK_SIDE = 4096
-_MAX_BLANK_FRAMES = 1_000_000
 
 
 def render(source: Source, tracks: Tracks, path: str | PathLike[str]) -> None:
@@ -35,12 +36,22 @@ def render(source: Source, tracks: Tracks, path: str | PathLike[str]) -> None:
             log.warning("%s ends at frame %d, but the tracks go on to frame %d.", source.pixels, length, last)
     else:
         length, times = max(source.length, last), None
-        if length > _MAX_BLANK_FRAMES:
-            raise InputError(f"{source.name} has {length} frames. Without pixels, {_MAX_BLANK_FRAMES} is the limit.")
+        if (empty := length - len(np.unique(tracks.frame))) > MAX_EMPTY_FRAMES_DRAWN:
+            raise InputError(
+                f"{source.name} goes on to frame {length:,}, and {empty:,} of its frames have neither pixels nor "
+                f"boxes. The limit for a rendering is {MAX_EMPTY_FRAMES_DRAWN:,}."
+            )
         ground, scale = _ground(source.frame_size, tracks)
         tracks, images = replace(tracks, box=tracks.box * scale), repeat(ground, length)
     drawn = drawn_frames(images, tracks, source.fps)
-    write_video(progress(drawn, f"Rendering {source.name}", length), path, source.fps, times)
+    is_ours = not Path(path).exists()  # After Ctrl-C, a new file holds the frames so far, and an earlier one stays.
+    try:
+        write_video(progress(drawn, f"Rendering {source.name}", length), path, source.fps, times)
+        is_ours = True
+    finally:
+        if is_ours and Path(path).exists():
+            with Path(path).open("ab") as file:
+                file.write(RENDERING_MARK)
 
 
 def drawn_frames(images: Iterable[Image], tracks: Tracks, fps: float) -> Iterator[Image]:

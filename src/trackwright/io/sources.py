@@ -1,12 +1,12 @@
 """Recordings on disk: videos, folders of images, detections files and MOTChallenge sequences."""
 
 import logging
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from os import PathLike
+from os import SEEK_END, PathLike
 from pathlib import Path
 from typing import Any
 
@@ -16,19 +16,15 @@ from trackwright.core.arrays import Floats
 from trackwright.core.errors import InputError
 from trackwright.core.observations import DEFAULT_FPS, Observation, observations
 from trackwright.core.tables import Detections
-from trackwright.io.footage import (
-    IMAGE_SUFFIXES,
-    VIDEO_SUFFIXES,
-    Footage,
-    Frame,
-    ImageFolder,
-    entries_in,
-    files_in,
-    open_footage,
-)
+from trackwright.io.files import entries_in, entry_named, files_in
+from trackwright.io.footage import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Footage, Frame, ImageFolder, open_footage
+from trackwright.io.formats.registry import file_named
+from trackwright.io.seqinfo import image_folder, read_numbers
 
 log = logging.getLogger(__name__)
 
+RENDERING_MARK = b"\0\0\0\x20freeRendered by Trackwright."
+"""Ends a rendering, which is then not taken for footage. It is an MP4 box of the kind that players skip."""
 _TABLE_SUFFIXES = {".csv", ".parquet", ".txt"}
 _MAX_DEPTH = 3
 _FPS_RANGE = 0.001, 100_000
@@ -123,19 +119,7 @@ class Source:
 
     @cached_property
     def _stated(self) -> dict[str, float]:
-        """The numbers in seqinfo.ini, by lower-case key."""
-        stated = {}
-        text = self.seqinfo.read_text("utf-8-sig", "replace") if self.seqinfo else ""
-        for number, line in enumerate(text.splitlines(), 1):
-            key, _, value = (part.strip() for part in line.partition("="))
-            if key.lower() in ("framerate", "seqlength", "imwidth", "imheight"):
-                try:
-                    stated[key.lower()] = float(value.strip("\"'"))
-                except ValueError:
-                    stated[key.lower()] = math.nan
-                if not 0 < stated[key.lower()] < 1e9:
-                    raise InputError(f"{self.seqinfo}, line {number}: {key} must be a positive number, not {value!r}")
-        return stated
+        return read_numbers(self.seqinfo) if self.seqinfo else {}
 
 
 def find_sources(path: str | PathLike[str], fps: float | None = None, skip: Sequence[Path] = ()) -> list[Source]:
@@ -175,27 +159,27 @@ def _from_file(path: Path) -> Source:
         raise InputError(f"{path} is a single image. Give the folder that holds the frames.")
     if (home := home_of(path)) is None:
         return Source(path.stem, path, detections=path)
-    name = _name_of(home) if path.name == "det.txt" else path.stem
-    return Source(name, path, detections=path, seqinfo=_existing(home / "seqinfo.ini"))
+    name = _name_of(home) if path.name.lower() == "det.txt" else path.stem
+    return Source(name, path, detections=path, seqinfo=entry_named(home, "seqinfo.ini"))
 
 
 def home_of(table: Path) -> Path | None:
     """The sequence in whose gt/ or det/ the file lies."""
     folder = table.absolute().parent
-    return folder.parent if folder.name in ("gt", "det") else None
+    return folder.parent if folder.name.lower() in ("gt", "det") else None
 
 
 def _from_sequence(folder: Path) -> Source | None:
-    detections, truth, seqinfo = (_existing(folder / name) for name in ("det/det.txt", "gt/gt.txt", "seqinfo.ini"))
-    pixels = next(
-        (at for at in (folder / "img1", folder) if at.is_dir() and len(files_in(at, IMAGE_SUFFIXES)) > 1), None
-    )
-    if not (detections or truth or seqinfo or pixels == folder / "img1"):
+    detections, truth = (file_named(name, entry_named(folder, name)) for name in ("det", "gt"))
+    seqinfo = entry_named(folder, "seqinfo.ini")
+    places = entry_named(folder, "img1"), seqinfo and entry_named(folder, image_folder(seqinfo)), folder
+    pixels = next((at for at in places if at and at.is_dir() and len(files_in(at, IMAGE_SUFFIXES)) > 1), None)
+    in_subfolder = pixels not in (None, folder)
+    if not (detections or truth or seqinfo or in_subfolder):
         return None
-    videos = files_in(folder, VIDEO_SUFFIXES)
-    # A rendering may have been saved beside the footage.
-    videos = [video for video in videos if video.stem in ("video", folder.resolve().name)] or videos
-    if videos and pixels != folder / "img1":
+    videos = _videos_in(folder)
+    videos = [video for video in videos if video.stem.lower() in ("video", folder.resolve().name.lower())] or videos
+    if videos and not in_subfolder:
         pixels = videos[0]
         if len(videos) > 1:
             log.warning("%s holds several videos, of which %s is taken as its footage.", folder, pixels.name)
@@ -205,7 +189,7 @@ def _from_sequence(folder: Path) -> Source | None:
 def _in_folder(folder: Path, depth: int, skip: set[Path]) -> list[Source]:
     if sequence := _from_sequence(folder):
         return [sequence]
-    found = [_from_file(video) for video in files_in(folder, VIDEO_SUFFIXES)]
+    found = [_from_file(video) for video in _videos_in(folder)]
     for entry in entries_in(folder) if depth else ():
         if entry.is_dir() and entry.resolve() not in skip:
             found += _in_folder(entry, depth - 1, skip)
@@ -214,6 +198,17 @@ def _in_folder(folder: Path, depth: int, skip: set[Path]) -> list[Source]:
     if len(files_in(folder, IMAGE_SUFFIXES)) > max(len(recordings), bool(found or files_in(folder, _TABLE_SUFFIXES))):
         return [Source(_name_of(folder), folder, pixels=folder)]
     return recordings or [_from_file(table) for table in files_in(folder, _TABLE_SUFFIXES)] + found
+
+
+def _videos_in(folder: Path) -> list[Path]:
+    return [video for video in files_in(folder, VIDEO_SUFFIXES) if not _is_rendering(video)]
+
+
+def _is_rendering(video: Path) -> bool:
+    with suppress(OSError), video.open("rb") as file:
+        file.seek(-len(RENDERING_MARK), SEEK_END)
+        return file.read() == RENDERING_MARK
+    return False
 
 
 def _distinct_names(sources: list[Source], root: Path) -> Iterator[str]:
@@ -232,7 +227,3 @@ def _distinct_names(sources: list[Source], root: Path) -> Iterator[str]:
 
 def _name_of(folder: Path) -> str:
     return folder.resolve().name if folder.name in ("", "..") else folder.name
-
-
-def _existing(path: Path) -> Path | None:
-    return path if path.is_file() else None

@@ -40,7 +40,7 @@ def read_arrays(path: str | PathLike[str], kind: str, version: int) -> tuple[Arr
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
         if described["sha256"] != _checksum(arrays, described["header"]):
             raise InputError(f"{path} is damaged: its checksum does not match")
-    except (safetensors.SafetensorError, json.JSONDecodeError, KeyError, TypeError) as error:
+    except (safetensors.SafetensorError, json.JSONDecodeError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"{path} is damaged, or is not a Trackwright {kind} file") from error
     return arrays, described["header"]
 

@@ -24,12 +24,14 @@ from trackwright.core.arrays import Image, Integers
 from trackwright.core.errors import InputError
 from trackwright.core.observations import DEFAULT_FPS
 from trackwright.io.footage import Footage
+from trackwright.io.limits import MAX_PIXELS, check_frame_size
 
 log = logging.getLogger(__name__)
 
 _RECENT_PIXELS = 32_000_000
 """How much is kept of the frames decoded on the way to another, so that stepping back is quick."""
 _FRAMES_PROBED = 250
+_DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS)}
 _ffmpeg_log = threading.Lock()
 
 
@@ -47,7 +49,7 @@ class Video(Footage):
         self._index()
         first = next(self._decode(), None)
         if first is None:
-            raise InputError(f"{self.path} holds no frame that can be decoded")
+            raise InputError(f"{self.path} holds no frame that can be decoded within {MAX_PIXELS:,} pixels")
         self._stored_size = first[1].width, first[1].height
         self._transposed, self._x_step, self._y_step = _orientation(first[1])
         self.frame_size = self._stored_size[::-1] if self._transposed else self._stored_size
@@ -59,7 +61,8 @@ class Video(Footage):
 
     def _open(self) -> InputContainer:
         try:
-            container = av.open(str(self.path.resolve()))  # Absolute, or FFmpeg takes "12:30.mp4" for a protocol.
+            # Absolute, or FFmpeg takes "12:30.mp4" for a protocol. Cameras write tags in any encoding.
+            container = av.open(str(self.path.resolve()), options=_DECODER_OPTIONS, metadata_errors="replace")
         except av.FFmpegError as error:
             raise InputError(f"{self.path} cannot be read as a video: {error.strerror}") from error
         if not container.streams.video:
@@ -74,7 +77,10 @@ class Video(Footage):
             with _complaints(container.format.name) as complaints:
                 packets = [_Packet(p.pts, p.dts, p.is_keyframe, p.is_discard) for p in _packets(container) if p.size]
             stated_fps, tick = float(stream.guessed_rate or DEFAULT_FPS), float(stream.time_base or 0)
-            reorders = bool(stream.codec_context and stream.codec_context.has_b_frames)
+            if stream.codec_context is None:
+                raise InputError(f"{self.path} is in a codec that cannot be decoded")
+            check_frame_size(stream.width, stream.height, self.path)
+            reorders = bool(stream.codec_context.has_b_frames)
             # An AVI file's count includes the frames that it skips, which only its timestamps show.
             count = (packets[-1].dts or 0) + 2 if packets and container.format.name == "avi" else len(packets)
             cut_short = count < stream.frames
@@ -113,6 +119,7 @@ class Video(Footage):
         last = keyframe - 1
         with self._open() as container:
             codec = container.streams.video[0].codec_context
+            codec.options = dict(_DECODER_OPTIONS)
             # In HEVC, a frame of a higher temporal layer may rest on one that is marked as no reference.
             hurries = needed_from > keyframe and codec.name == "h264"
             for packet in self._packets_from(container, keyframe):

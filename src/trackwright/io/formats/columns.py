@@ -12,7 +12,7 @@ from trackwright.core.errors import InputError
 from trackwright.core.tables import Detections, Tracks
 from trackwright.io.formats.rows import Rows, centred_corners, corners, number_classes
 
-TEXT_COLUMNS = ("class_id", "class_name", "filled")
+TEXT_COLUMNS = ("class_id", "class_name", "filled", "video")
 _SYNONYMS = {
     "frame": "frame frameid framenumber framenum frameno framenr frameindex frameidx",
     "id": "trackid trackerid trackingid track objectid objid targetid instanceid identity id",
@@ -30,6 +30,7 @@ _SYNONYMS = {
     "detection_index": "detectionindex",
     "filled": "filled",
     "link_confidence": "linkconfidence",
+    "video": "videoid videoname video sequencename sequence cameraid camera",
 }
 """Where a header has two names for one column, the earlier here wins."""
 _BOXES = (("x1", "y1", "x2", "y2"), ("x1", "y1", "width", "height"), ("centre_x", "centre_y", "width", "height"))
@@ -38,7 +39,7 @@ _TRUTH_VALUES = dict.fromkeys(("1", "1.0", "true", "yes"), True) | dict.fromkeys
 
 def find_columns(header: Sequence[str]) -> dict[str, int]:
     """The place of each column that we know."""
-    keys = [re.sub(r"\(.*\)|\[.*\]|[^a-z0-9]", "", name.lower()) for name in header]
+    keys = [re.sub(r"\(.*\)|\[.*\]|[^a-z0-9]", "", name[:200].lower()) for name in header]
     places = {}
     for column, synonyms in _SYNONYMS.items():
         if key := next((key for key in synonyms.split() if key in keys), None):
@@ -64,6 +65,8 @@ def from_arrow(table: pa.Table) -> Rows:
     box = floats(table, *box_names)
     rows = Rows({name: table[name].to_numpy() for name in names if name not in (*TEXT_COLUMNS, *box_names)})
     rows.columns["box"] = box if "x2" in names else corners(box) if "x1" in names else centred_corners(box)
+    if "video" in names and len(videos := list(filter(None, categories(table["video"])[1]))) > 1:
+        raise InputError(f"it holds {len(videos)} videos, such as {videos[0]!r} and {videos[1]!r}. Give one's rows.")
     if "filled" in names:
         codes, words = categories(table["filled"])
         if strange := [word for word in words if word.lower() not in _TRUTH_VALUES]:
@@ -71,7 +74,7 @@ def from_arrow(table: pa.Table) -> Rows:
         rows.columns["filled"] = np.array([_TRUTH_VALUES[word.lower()] for word in words], bool)[codes]
     if given := [categories(table[name]) for name in ("class_id", "class_name") if name in names]:
         (codes, labels), (name_codes, class_names) = given[0], given[-1]
-        numbers, rows.class_names = number_classes(label or "0" for label in labels)
+        numbers, rows.class_names = number_classes(labels)
         classes = rows.columns["class_id"] = np.array(numbers, float)[codes]
         if len(given) == 2 and not rows.class_names:
             named = {int(classes[row]): class_names[name_codes[row]] for row in np.unique(codes, return_index=True)[1]}

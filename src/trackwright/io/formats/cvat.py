@@ -2,21 +2,27 @@
 
 import logging
 import re
+from collections.abc import Iterator
+from io import BytesIO
+from operator import itemgetter
 from pathlib import Path
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from xml.etree.ElementTree import Element, SubElement, indent, iterparse, tostring
+from xml.sax.saxutils import quoteattr
 
+import defusedxml.ElementTree
 import numpy as np
 from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import fromstring
 
 from trackwright.core.errors import InputError
 from trackwright.core.tables import Tracks
 from trackwright.io.formats.labelling import Interpolator, Track, join_tracks, split_tracks, upright
 from trackwright.io.formats.rows import Options, Rows, class_labels, tidy
+from trackwright.io.limits import MAX_NESTING
 
 log = logging.getLogger(__name__)
 
-_CORNERS = ("xtl", "ytl", "xbr", "ybr")
+_CORNERS = itemgetter("xtl", "ytl", "xbr", "ybr")
+_OTHER_FORMAT = "it is not in the format 'CVAT for video 1.1'. Export it from CVAT as that."
 _IDENTITY = "identity"
 """CVAT renumbers tracks, so the identity travels in an attribute of this name."""
 
@@ -26,49 +32,71 @@ def read(path: Path, options: Options) -> Rows:
 
 
 def parse(data: bytes) -> Rows:
-    try:
-        root = fromstring(data)
-    except DefusedXmlException:
-        raise InputError("it declares XML entities, which CVAT never writes and which are not safe to read.") from None
-    if root.tag != "annotations" or root.find("image/box") is not None:
-        raise InputError("it is not in the format 'CVAT for video 1.1'. Export it from CVAT as that.")
-    if len({track.get("task_id") for track in root.iterfind("track")}) > 1:
+    tracks, places, tasks, others, stepped, interpolate = [], [], set(), 0, False, Interpolator()
+    for element in _children(data):
+        if element.tag == "meta":
+            stepped = bool(element.findtext("*/frame_filter"))
+        elif element.tag == "image" and len(element):
+            raise InputError(_OTHER_FORMAT)
+        elif element.tag == "track" and element.find("box") is None:
+            others += 1
+        elif element.tag == "track":
+            tracks.append(_read_track(element, stepped, interpolate))
+            places.append(element.get("id"))
+            tasks.add(element.get("task_id"))
+    if len(tasks) > 1:
         raise InputError("it holds the tracks of several tasks. Export one task.")
-    drawn = [track for track in root.iterfind("track") if track.find("box") is not None]
-    if others := len(root.findall("track")) - len(drawn):
+    if others:
         log.warning("%d of CVAT's tracks are not boxes, and are left out.", others)
-    stepped = bool(root.findtext("meta/*/frame_filter"))
-    marked = any(_identity(track) is not None for track in drawn)
-    interpolate = Interpolator()
-    tracks = []
-    for track in drawn:
-        boxes = sorted(track.iterfind("box"), key=lambda box: int(box.attrib["frame"]))
-        keys = [int(box.attrib["frame"]) for box in boxes]
-        if len(set(keys)) < len(keys):
-            raise InputError(f"track {track.get('id', '')} has two boxes in one frame.")
-        ends = [key + 1 for key in keys] if stepped else [*keys[1:], keys[-1] + 1]
-        stops = [key if box.get("outside") == "1" else end for box, key, end in zip(boxes, keys, ends, strict=True)]
-        corners = np.array([[box.attrib[name] for name in _CORNERS] for box in boxes], float)
-        turns = np.array([box.get("rotation", 0) for box in boxes], float)
-        corners = upright(corners, turns, (corners[:, :2] + corners[:, 2:]) / 2)
-        number = _identity(track) if marked else int(track.attrib["id"]) + 1 if "id" in track.attrib else None
-        tracks.append(Track(number, track.get("label", ""), *interpolate(keys, stops, corners)))
+    if all(track.id is None for track in tracks):
+        tracks = [track._replace(id=int(at) + 1) if at else track for track, at in zip(tracks, places, strict=True)]
     return join_tracks(tracks, first_frame=0)
 
 
-def _identity(track: Element) -> int | None:
-    text = track.findtext(f"box/attribute[@name='{_IDENTITY}']", "").strip()
-    return int(text) if text.isdecimal() else None
+def _children(data: bytes) -> Iterator[Element]:
+    """The root's children one at a time, since the whole tree takes ten times the file's memory."""
+    try:
+        # Entities are declared before the root, so the slow and safe parser need go no further.
+        _, root = next(defusedxml.ElementTree.iterparse(BytesIO(data), ["start"]))
+    except DefusedXmlException:
+        raise InputError("it declares XML entities, which CVAT never writes and which are not safe to read.") from None
+    if root.tag != "annotations":
+        raise InputError(_OTHER_FORMAT)
+    depth = 0
+    for event, element in iterparse(BytesIO(data), ["start", "end"]):
+        depth += 1 if event == "start" else -1
+        if depth > MAX_NESTING:
+            raise InputError(f"its elements are nested deeper than the limit of {MAX_NESTING}.")
+        if depth == 1 and event == "end":
+            yield element
+            element.clear()
+
+
+def _read_track(track: Element, stepped: bool, interpolate: Interpolator) -> Track:
+    boxes = sorted(track.findall("box"), key=lambda box: int(box.attrib["frame"]))
+    keys = [int(box.attrib["frame"]) for box in boxes]
+    if len(set(keys)) < len(keys):
+        raise InputError(f"track {track.get('id', '')} has two boxes in one frame.")
+    ends = [key + 1 for key in keys] if stepped else [*keys[1:], keys[-1] + 1]
+    stops = [key if box.get("outside") == "1" else end for box, key, end in zip(boxes, keys, ends, strict=True)]
+    corners = np.array([_CORNERS(box.attrib) for box in boxes], float)
+    turns = np.array([box.get("rotation", 0) for box in boxes], float)
+    corners = upright(corners, turns, (corners[:, :2] + corners[:, 2:]) / 2)
+    identity = track.findtext(f"box/attribute[@name='{_IDENTITY}']", "").strip()
+    number = int(identity) if identity.isdecimal() else None
+    return Track(number, track.get("label", ""), *interpolate(keys, stops, corners))
 
 
 def write(table: Tracks, path: Path, options: Options) -> None:
-    last = int(table.frame.max(initial=0))
-    length = max(options.length or 0, last)
+    length = max(options.length or 0, int(table.frame.max(initial=0)))
+    meta = _meta(table, length, options)
+    indent(meta, level=1)
     with path.open("w", encoding="utf-8") as file:
         file.write('<?xml version="1.0" encoding="utf-8"?>\n<annotations>\n  <version>1.1</version>\n')
-        file.write(_text(_meta(table, length, options)))
+        file.write(f"  {_legal(tostring(meta, 'unicode'))}\n")
         for number, track in enumerate(split_tracks(table)):
-            file.write(_text(_track(number, track, length)))
+            file.write(f'  <track id="{number}" label={_legal(quoteattr(track.label))}>\n')
+            file.write("".join(_boxes(track, length)) + "  </track>\n")
         file.write("</annotations>\n")
 
 
@@ -84,15 +112,16 @@ def _meta(table: Tracks, length: int, options: Options) -> Element:
     return meta
 
 
-def _track(number: int, track: Track, length: int) -> Element:
-    element = Element("track", id=str(number), label=track.label)
-    for frame, box, ends in zip(track.frames.tolist(), tidy(track.boxes).tolist(), track.run_ends(), strict=True):
-        corners = dict(zip(_CORNERS, map(str, box), strict=True))
+def _boxes(track: Track, length: int) -> Iterator[str]:
+    boxes = tidy(track.boxes).tolist()
+    for frame, (x1, y1, x2, y2), ends in zip(track.frames.tolist(), boxes, track.run_ends(), strict=True):
         # Without an "outside" box on the next frame, CVAT would go on showing the object.
         for outside in range(1 + (ends and frame < length)):
-            state = {"frame": str(frame - 1 + outside), "outside": str(outside), "occluded": "0", "keyframe": "1"}
-            SubElement(SubElement(element, "box", state | corners), "attribute", name=_IDENTITY).text = str(track.id)
-    return element
+            yield (
+                f'    <box frame="{frame - 1 + outside}" outside="{outside}" occluded="0" keyframe="1" '
+                f'xtl="{x1}" ytl="{y1}" xbr="{x2}" ybr="{y2}">\n'
+                f'      <attribute name="{_IDENTITY}">{track.id}</attribute>\n    </box>\n'
+            )
 
 
 def _add(parent: Element, tag: str, /, **children: object) -> Element:
@@ -102,7 +131,6 @@ def _add(parent: Element, tag: str, /, **children: object) -> Element:
     return element
 
 
-def _text(element: Element) -> str:
-    indent(element, level=1)
-    # XML has no way to hold control characters.
-    return "  " + re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "", tostring(element, "unicode")) + "\n"
+def _legal(text: str) -> str:
+    """XML has no way to hold control characters."""
+    return re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "", text)

@@ -1,6 +1,6 @@
 """CVAT's archives: MOT 1.1, or CVAT for video 1.1 as it is downloaded."""
 
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -8,11 +8,10 @@ import numpy as np
 
 from trackwright.core.errors import InputError
 from trackwright.core.tables import Tracks
-from trackwright.io.formats import cvat, mot
-from trackwright.io.formats.delimited import Delimited, read_labels
+from trackwright.io.formats import cvat, mot, text
+from trackwright.io.formats.delimited import Delimited
 from trackwright.io.formats.rows import Options, Rows, class_labels
-
-MAX_BYTES = 1 << 30
+from trackwright.io.limits import MAX_UNPACKED_BYTES, MAX_UNPACKED_RATIO
 
 
 def read(path: Path, options: Options) -> Rows:
@@ -21,19 +20,20 @@ def read(path: Path, options: Options) -> Rows:
             return cvat.parse(annotations)
         if (truth := _member(archive, "gt.txt")) is None:
             raise InputError("it holds neither gt/gt.txt nor annotations.xml.")
-        rows = mot.parse(Delimited(truth), options)
-        if labels := _member(archive, "labels.txt"):
-            rows.class_names = read_labels(labels, first=1)
-    return rows
+        return text.parse(Delimited(truth), options, _member(archive, "labels.txt"))
 
 
 def _member(archive: ZipFile, name: str) -> bytes | None:
-    found = [entry for entry in archive.infolist() if PurePosixPath(entry.filename).name == name]
+    found = [entry for entry in archive.infolist() if PureWindowsPath(entry.filename).name.lower() == name]
     if len(found) > 1:
         raise InputError(f"it holds {len(found)} files named {name}. Unpack it and give one of them.")
-    if found and found[0].file_size > MAX_BYTES:
-        raise InputError(f"its {name} unpacks to more than 1 GiB, which is the limit.")
-    return archive.read(found[0]) if found else None
+    if not found:
+        return None
+    size, limit = found[0].file_size, min(MAX_UNPACKED_BYTES, MAX_UNPACKED_RATIO * found[0].compress_size)
+    if size > limit:
+        raise InputError(f"its {name} unpacks to {size:,} bytes, and the limit for it is {limit:,}. Unpack it first.")
+    with archive.open(found[0]) as file:
+        return file.read(size)  # Without a size, all is unpacked before the archive's claim is checked.
 
 
 def write(table: Tracks, path: Path, options: Options) -> None:

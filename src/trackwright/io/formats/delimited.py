@@ -16,11 +16,13 @@ import pyarrow as pa
 import pyarrow.csv
 
 from trackwright.core.errors import InputError
+from trackwright.io.files import decode
+from trackwright.io.formats.rows import MISSING
 
 _SEPARATORS = ",;\t| "
 _HEAD_LINES = 30
+_BLOCK = 1 << 20
 _ROWS_PER_WRITE = 100_000
-_MISSING = ["", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None"]
 _NUMERIC = re.compile(r"[+-]?([.,]?\d[\d.,]*(e[+-]?\d+)?|nan|inf)", re.IGNORECASE)
 _SPELLINGS = {
     mark: re.compile(rf"[+-]?(\d*|[1-9]\d{{0,2}}([{group}'\u2019\s]\d{{3}})+)([{mark}]\d*)?([eE][+-]?\d+)?")
@@ -40,6 +42,8 @@ class Delimited:
         """The cells of the first row, without the columns at its end that are empty."""
         self._skipped = 0
         head = list(islice((line for line in self._lines() if line.strip(_SEPARATORS + '"\r\n')), _HEAD_LINES))
+        if any(len(line) > _BLOCK for line in head):
+            raise InputError(f"a line is longer than the limit of {_BLOCK:,} characters.")
         self.separator = max(_SEPARATORS, key=lambda mark: _fit(head[:3] + head[-2:], mark))
         self._find_start(list(islice(self._rows(), _HEAD_LINES)))
 
@@ -62,38 +66,51 @@ class Delimited:
     def read(self, columns: Mapping[str, int], text: Collection[str] = ()) -> pa.Table:
         """The columns at the given places: floats, or categories for those in `text`."""
         types = {name: pa.dictionary(pa.int32(), pa.string()) if name in text else pa.float64() for name in columns}
-        names = {place: name for name, place in columns.items()}
-        width = len(next(self._rows(), (0, []))[1])
-        if self.separator == ";":  # Saved where a point may well group thousands.
-            self._decimal_mark([place for name, place in columns.items() if name not in text])
-        with suppress(pa.ArrowInvalid, pa.ArrowKeyError), self._open() as file:
-            table = pyarrow.csv.read_csv(
-                file,
-                pyarrow.csv.ReadOptions(
-                    use_threads=False,
-                    skip_rows=self._skipped,
-                    column_names=[names.get(place, f"_{place}") for place in range(width)],
-                ),
-                pyarrow.csv.ParseOptions(delimiter=self.separator),
-                pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(columns), null_values=_MISSING),
-            )
-            if self._is_aligned(table, width):
-                return table
-        return pa.table(self._read_by_line(columns, text), pa.schema(types))
+        numeric = [place for name, place in columns.items() if name not in text]
+        # Semicolons are saved where a point may well group thousands.
+        mark = self._decimal_mark(numeric) if self.separator == ";" or "," in "".join(self.first) else "."
+        for opener, skipped in (self._open, self._skipped), (self._tidied, 0):
+            with suppress(pa.ArrowInvalid, pa.ArrowKeyError), opener() as file:
+                if table := self._read_quickly(file, skipped, columns, types, mark):
+                    return table
+        return pa.table(self._read_by_line(columns, text, self._decimal_mark(numeric)), pa.schema(types))
 
     def locate(self, row: int) -> str:
         return f"line {next(islice(self._rows(), row, None))[0]}"
 
-    def _is_aligned(self, table: pa.Table, width: int) -> bool:
-        """Whether the quick parser, which knows nothing of empty rows and padding, saw the same cells as `_rows`."""
+    def _read_quickly(
+        self, file: BinaryIO, skipped: int, columns: Mapping[str, int], types: Mapping[str, Any], mark: str
+    ) -> pa.Table | None:
+        """The table, if Arrow, which knows nothing of empty rows and padding, sees the same cells as `_rows`."""
+        names = {place: name for name, place in columns.items()}
+        width = len(next(self._rows(), (0, []))[1])
+        table = pyarrow.csv.read_csv(
+            file,
+            pyarrow.csv.ReadOptions(
+                use_threads=False,
+                skip_rows=skipped,
+                column_names=[names.get(place, f"_{place}") for place in range(width)],
+            ),
+            pyarrow.csv.ParseOptions(delimiter=self.separator),
+            pyarrow.csv.ConvertOptions(
+                column_types=types, include_columns=list(columns), null_values=MISSING, decimal_point=mark
+            ),
+        )
         padded = self.separator == " " and any(column.null_count for column in table.columns)
         fits_header = not self.header or len(self.first) <= len(self.header) <= width
-        return fits_header and not padded and not table.column(0).null_count
+        return table if fits_header and not padded and not table.column(0).null_count else None
 
-    def _read_by_line(self, columns: Mapping[str, int], text: Collection[str]) -> dict[str, Any]:
+    def _tidied(self) -> BinaryIO:
+        """The rows, without empty ones and without the spaces that align columns."""
+        lines: Iterator[str] = islice(self._lines(), self._skipped, None)
+        if self.separator == " ":
+            lines = (" ".join(filter(None, line.strip().split(" "))) + "\n" for line in lines)
+        return io.BytesIO("".join(line for line in lines if line.strip(self.separator + " \r\n")).encode())
+
+    def _read_by_line(self, columns: Mapping[str, int], text: Collection[str], mark: str) -> dict[str, Any]:
         """Slower, but it takes every spelling of a number and can say what is wrong where."""
         values: dict[str, Any] = {name: [] if name in text else array("d") for name in columns}
-        number = self._number_parser([place for name, place in columns.items() if name not in text])
+        number = _number_parser(mark)
         width = len(self.header or self.first)
         needed = max(columns.values()) + 1
         for line, cells in self._rows():
@@ -106,25 +123,11 @@ class Delimited:
                     raise InputError(f"line {line}: {cells[place][:40]!r} is not a number ({name}).") from None
         return {name: column if name in text else np.asarray(column) for name, column in values.items()}
 
-    def _number_parser(self, places: Sequence[int]) -> Callable[[str], float]:
-        mark = self._decimal_mark(places)
-        plain = str.maketrans({mark: "."} | dict.fromkeys(".,'\u2019 \xa0\u202f".replace(mark, "")))
-
-        def number(cell: str) -> float:
-            if cell in _MISSING:
-                return np.nan
-            cell = cell.replace("\u2212", "-")
-            if _SPELLINGS[mark].fullmatch(cell):
-                return float(cell.translate(plain))
-            if cell.lstrip("+-").isalpha():
-                return float(cell)
-            raise ValueError(cell)
-
-        return number
-
     def _decimal_mark(self, places: Sequence[int]) -> str:
         """As the first number that can be read in one way only has it."""
         doubt = ""
+        if not any("." in line or "," in line for line in islice(self._lines(), self._skipped, None)):
+            return "."
         for line, cells in self._rows():
             for cell in (cells[place] for place in places if place < len(cells)):
                 marks = [mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(cell)]
@@ -153,19 +156,28 @@ def _as_utf8(source: Path | bytes) -> Callable[[], BinaryIO]:
     """A way to open the text again and again. An ASCII file, which any large one is, stays on disk."""
     if isinstance(source, Path) and source.is_file():
         with source.open("rb") as file:
-            if all(block.isascii() for block in iter(partial(file.read, 1 << 20), b"")):
+            if b"\0\0\0" in file.read(64):  # As videos, workbooks and arrays begin.
+                raise InputError("it is not a text file. A spreadsheet has to be saved as CSV.")
+            file.seek(0)
+            if all(block.isascii() for block in iter(partial(file.read, _BLOCK), b"")):
                 return lambda: source.open("rb")
-    data = source.read_bytes() if isinstance(source, Path) else source
-    return partial(io.BytesIO, data if data.isascii() else decode(data).encode())
+    return partial(io.BytesIO, decode(source.read_bytes() if isinstance(source, Path) else source).encode())
 
 
-def decode(data: bytes) -> str:
-    from charset_normalizer import from_bytes
+def _number_parser(mark: str) -> Callable[[str], float]:
+    plain = str.maketrans({mark: "."} | dict.fromkeys(".,'\u2019 \xa0\u202f".replace(mark, "")))
 
-    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if text is None:
-        raise InputError("it is not a text file.")
-    return str(text)
+    def number(cell: str) -> float:
+        if cell in MISSING:
+            return np.nan
+        cell = cell.replace("\u2212", "-")
+        if _SPELLINGS[mark].fullmatch(cell):
+            return float(cell.translate(plain))
+        if cell.lstrip("+-").isalpha():
+            return float(cell)
+        raise ValueError(cell)
+
+    return number
 
 
 def read_labels(data: bytes, first: int) -> dict[int, str]:

@@ -1,30 +1,33 @@
 """Label Studio's `videorectangle` results."""
 
-import json
+import re
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 
 from trackwright.core.arrays import Floats
 from trackwright.core.errors import InputError
 from trackwright.core.tables import Tracks
+from trackwright.io.formats.json_text import read_json, write_json
 from trackwright.io.formats.labelling import Interpolator, Track, join_tracks, split_tracks, upright
 from trackwright.io.formats.rows import Options, Rows, corners, sides
 
-_SIDES = ("x", "y", "width", "height")
+_SIDES = itemgetter("x", "y", "width", "height")
 _PREFIX = "track-"
 
 
 def read(path: Path, options: Options) -> Rows:
-    return parse(json.loads(path.read_bytes()), options)
+    return parse(read_json(path), options)
 
 
 def parse(document: Any, options: Options) -> Rows:
     tasks = document if isinstance(document, list) else [document]
-    if len(tasks) != 1:
-        raise InputError(f"it holds {len(tasks)} Label Studio tasks. Export the one for this video.")
-    task = tasks[0]
+    task, *others = [task for task in tasks if _is_of(task, options.video)] or tasks
+    if others:
+        raise InputError(f"it holds {len(tasks)} Label Studio tasks. Give the video of one, or export that one alone.")
     finished = [entry for entry in task.get("annotations", ()) if not entry.get("was_cancelled")]
     results: list[Any] = next((entry["result"] for entry in reversed(finished or task.get("predictions", ()))), [])
     regions = [result for result in results if result["type"] == "videorectangle"]
@@ -35,6 +38,12 @@ def parse(document: Any, options: Options) -> Rows:
     interpolate = Interpolator()
     tracks = [_read_track(region, scale, options, interpolate) for region in regions if region["value"]["sequence"]]
     return join_tracks(tracks, first_frame=1)
+
+
+def _is_of(task: dict[str, Any], video: str | None) -> bool:
+    """Whether the task names the file `video`, perhaps behind the prefix that an upload adds."""
+    address = rf"(.*[/\\=])?([0-9a-f]{{8}}-)?{re.escape(video or '')}(\?.*)?"
+    return bool(video) and any(re.fullmatch(address, unquote(str(value))) for value in task["data"].values())
 
 
 def _read_track(region: dict[str, Any], scale: Floats, options: Options, interpolate: Interpolator) -> Track:
@@ -49,7 +58,7 @@ def _read_track(region: dict[str, Any], scale: Floats, options: Options, interpo
     keys = [key for key, _ in items]
     ends = [*keys[1:], max(keys[-1], int(options.length or length or 0)) + 1]
     stops = [end if item.get("enabled", True) else key + 1 for (key, item), end in zip(items, ends, strict=True)]
-    boxes: Floats = corners([[item[side] for side in _SIDES] for _, item in items]) * scale
+    boxes: Floats = corners([_SIDES(item) for _, item in items]) * scale
     boxes = upright(boxes, np.array([item.get("rotation", 0) for _, item in items], float), boxes[:, :2])
     name = str(region.get("id"))
     number = int(name.removeprefix(_PREFIX)) if name.startswith(_PREFIX) and name[len(_PREFIX) :].isdecimal() else None
@@ -60,17 +69,19 @@ def write(table: Tracks, path: Path, options: Options) -> None:
     scale = options.scale("Label Studio's format")
     if not options.fps:
         raise InputError("Label Studio's format needs the frame rate: give the video, or --fps.")
+    if not np.isfinite(table.box).all():
+        raise InputError("Label Studio's format cannot hold a box that is not finite.")
     length = max(options.length or 0, int(table.frame.max(initial=0)))
-    results = [_result(track, scale / 100, options.fps, length) for track in split_tracks(table)]
+    results = ([_result(track, scale / 100, options.fps, length)] for track in split_tracks(table))
     data = {"video": options.video or "", "fps": options.fps, "width": int(scale[0]), "height": int(scale[1])}
-    path.write_text(json.dumps([{"data": data, "annotations": [{"result": results}]}], allow_nan=False))
+    write_json(path, [{"data": data, "annotations": [{"result": ...}]}], result=results)
 
 
 def _result(track: Track, scale: Floats, fps: float, length: int) -> dict[str, Any]:
     boxes = np.column_stack(sides(track.boxes / scale)).tolist()
     sequence = [
-        {"frame": frame, "enabled": not ends, **dict(zip(_SIDES, box, strict=True)), "rotation": 0, "time": frame / fps}
-        for frame, box, ends in zip(track.frames.tolist(), boxes, track.run_ends(), strict=True)
+        {"frame": n, "enabled": not ends, "x": x, "y": y, "width": w, "height": h, "rotation": 0, "time": n / fps}
+        for n, (x, y, w, h), ends in zip(track.frames.tolist(), boxes, track.run_ends(), strict=True)
     ]
     value = {"framesCount": length, "duration": length / fps, "labels": [track.label], "sequence": sequence}
     return {

@@ -9,9 +9,7 @@ from trackwright.core.arrays import Floats, Integers
 from trackwright.core.errors import InputError
 from trackwright.core.tables import Tracks
 from trackwright.io.formats.rows import Rows, class_labels, number_classes
-
-MAX_BOXES = 20_000_000
-"""How many boxes a file's keyframes may stand for."""
+from trackwright.io.limits import MAX_INTERPOLATED_BOXES
 
 
 class Track(NamedTuple):
@@ -38,14 +36,14 @@ def join_tracks(tracks: Sequence[Track], first_frame: int) -> Rows:
     """A track without an identity, or with one that another track has at the same time, gets a new one."""
     spare = max((track.id for track in tracks if track.id is not None), default=0)
     ids: list[int] = []
-    frames_of: dict[int, set[int]] = {}
+    frames_of: dict[int, Integers] = {}
     for track in tracks:
         number = track.id
-        if number is None or not frames_of.get(number, set()).isdisjoint(track.frames.tolist()):
+        if number is None or (number in frames_of and np.isin(track.frames, frames_of[number]).any()):
             number = spare = spare + 1
-        frames_of.setdefault(number, set()).update(track.frames.tolist())
+        frames_of[number] = np.append(frames_of[number], track.frames) if number in frames_of else track.frames
         ids.append(number)
-    classes, names = number_classes(track.label or "0" for track in tracks)
+    classes, names = number_classes(track.label for track in tracks)
     lengths = np.array([len(track.frames) for track in tracks], int)
     columns = {
         "frame": np.concatenate([np.empty(0), *(track.frames for track in tracks)]),
@@ -60,19 +58,22 @@ class Interpolator:
     """Turns keyframes into a box in every frame, and keeps count over a file."""
 
     def __init__(self) -> None:
-        self._left = MAX_BOXES
+        self._left = MAX_INTERPOLATED_BOXES
 
     def __call__(self, keys: Sequence[int], stops: Sequence[int], boxes: Any) -> tuple[Integers, Floats]:
         """The object is in view from each of the ascending `keys` until just before its stop."""
-        self._left -= sum(max(stop - key, 0) for key, stop in zip(keys, stops, strict=True))
+        lengths = [max(stop - key, 0) for key, stop in zip(keys, stops, strict=True)]
+        self._left -= sum(lengths)
         if self._left < 0:
-            raise InputError(f"its keyframes stand for more than {MAX_BOXES:,} boxes, which is the limit.")
-        frames = np.concatenate(list(map(np.arange, keys, stops)))
+            raise InputError(f"its keyframes stand for more than {MAX_INTERPOLATED_BOXES:,} boxes, the limit.")
+        frames = np.repeat(np.add(keys, lengths) - np.cumsum(lengths), lengths) + np.arange(sum(lengths))
         return frames, np.column_stack([np.interp(frames, keys, side) for side in np.transpose(boxes)])
 
 
 def upright(box: Floats, degrees: Floats, pivot: Floats) -> Floats:
     """The upright boxes around boxes that are turned clockwise about their pivots."""
+    if not degrees.any():
+        return box
     cos, sin = np.cos(np.radians(degrees))[:, None], np.sin(np.radians(degrees))[:, None]
     x, y = box[:, [0, 2, 2, 0]] - pivot[:, :1], box[:, [1, 1, 3, 3]] - pivot[:, 1:]
     turned = np.stack([x * cos - y * sin, x * sin + y * cos], -1) + pivot[:, None]

@@ -7,9 +7,9 @@ import numpy as np
 from trackwright.core.arrays import Floats, Integers
 from trackwright.core.errors import InputError
 from trackwright.core.tables import Detections, Tracks
-from trackwright.io.formats.columns import floats
+from trackwright.io.formats.columns import categories, floats
 from trackwright.io.formats.delimited import Delimited, write_delimited
-from trackwright.io.formats.rows import Options, Rows, corners, identities, sides
+from trackwright.io.formats.rows import MISSING, Options, Rows, corners, identities, number_classes, sides
 
 PEDESTRIAN = 1
 CLASSES = {
@@ -48,10 +48,16 @@ def parse(text: Delimited, options: Options) -> Rows:
     width = len(text.first) or 6
     if width < 6:
         raise InputError(f"{text.locate(0)}: expected frame,id,left,top,width,height, but found {width} values.")
-    table = text.read({name: place for place, name in enumerate(_COLUMNS[:width])})
+    named = width >= 8 and text.first[7][:1].isalpha() and text.first[7] not in (*MISSING, "nan", "NaN")
+    table = text.read({name: place for place, name in enumerate(_COLUMNS[:width])}, ["class"] * named)
     columns = {name: table[name].to_numpy() for name in ("frame", "id", "score") if name in table.column_names}
     rows = Rows(columns | {"box": corners(floats(table, *_COLUMNS[2:6]))}, locate=text.locate)
-    if width >= 8:
+    _refuse_other_layouts(text, rows)
+    if named:
+        codes, labels = categories(table["class"])
+        numbers, rows.class_names = number_classes(labels)
+        rows.columns["class_id"] = np.array(numbers)[codes]
+    elif width >= 8:
         classes = table["class"].to_numpy()
         # MOT15 has world coordinates where later ground truth has the class and the visible fraction.
         in_world = (classes != np.floor(classes)).any() or (width > 9 and table["visibility"].to_numpy().max() > 1)
@@ -59,6 +65,20 @@ def parse(text: Delimited, options: Options) -> Rows:
             rows.columns["class_id"] = np.maximum(classes, 0)
             rows.class_names = class_names(rows, options)
     return rows
+
+
+def _refuse_other_layouts(text: Delimited, rows: Rows) -> None:
+    """Without a header, other tables of numbers would pass for detections."""
+    if (fractions := np.modf(rows.columns["id"])[0] > 0).any():
+        raise InputError(
+            f"{text.locate(int(fractions.argmax()))}: the second value is no identity. Rows without a header are "
+            "frame,id,left,top,width,height. Give other columns a header, and YOLO's files as their folder."
+        )
+    if text.separator == "," and len(text.first) > 10 and all(cell.lstrip("-").isdecimal() for cell in text.first):
+        raise InputError(
+            f"{text.locate(0)}: {len(text.first)} whole numbers may be fewer with decimal commas. "
+            "Save it with decimal points, or give it a header."
+        )
 
 
 def has_mot_header(text: Delimited) -> bool:

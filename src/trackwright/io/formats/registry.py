@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from trackwright.core.errors import InputError
+from trackwright.io.files import entry_named
 
 
 class Format(NamedTuple):
@@ -41,9 +42,10 @@ FORMATS = {
 EXTENSIONS = tuple(dict.fromkeys(entry.extension for entry in FORMATS.values() if entry.extension))
 
 
-def file_named(name: str, folder: Path) -> Path | None:
+def file_named(name: str, folder: Path | None) -> Path | None:
     """The table of the recording `name` in a folder that has one for each, as `track` writes them."""
-    return next(filter(Path.exists, (folder / (name + extension) for extension in EXTENSIONS)), None)
+    # Where Windows hides extensions, a file that is named det.txt becomes det.txt.txt.
+    return entry_named(folder, *(name + extension for extension in (*EXTENSIONS, ".txt.txt")))
 
 
 def load(function: str) -> Callable[..., Any]:
@@ -59,7 +61,8 @@ def format_to_read(path: Path, name: str | None) -> Format:
 
 
 def format_to_write(path: Path, name: str | None) -> Format:
-    chosen = _named(name) if name else FORMATS["mot-truth"] if path.name == "gt.txt" else _by_extension(path)
+    is_truth = path.name.lower() == "gt.txt"
+    chosen = _named(name) if name else FORMATS["mot-truth"] if is_truth else _by_extension(path)
     if chosen is None:
         raise InputError(f"Cannot tell a format from the name {path}. End it in one of {', '.join(EXTENSIONS)}.")
     if chosen.writer is None:

@@ -1,7 +1,9 @@
 """What every format reads into, and the checks that turn it into a table."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -9,9 +11,11 @@ import numpy as np
 from trackwright.core.arrays import Floats, Integers, Mask
 from trackwright.core.errors import InputError
 from trackwright.core.tables import Detections, Tracks
+from trackwright.io.limits import MAX_BOXES_A_FRAME
+from trackwright.io.limits import MAX_FRAME as MAX_FRAME
 
-MAX_FRAME = 100_000_000
-"""Over a month of video at 30 frames a second."""
+MISSING = ["", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None"]
+"""How programs write an empty cell."""
 _MAX_WHOLE = 2**53 - 1
 """Larger whole numbers do not survive being read as floats."""
 
@@ -39,6 +43,13 @@ class Options:
         if not self.frame_size or min(self.frame_size) <= 0:
             raise InputError(f"{purpose} needs the size of the frames: give the video, or --frame-size WIDTHxHEIGHT.")
         return np.tile(np.asarray(self.frame_size, float), 2)
+
+    def frames_of(self, files: Sequence[str]) -> list[int] | None:
+        """The frame of the image that each file is named after, if they all have one."""
+        frames = {PureWindowsPath(name).stem: number for number, name in enumerate(self.frame_names or (), 1)}
+        if frames and all(PureWindowsPath(file).stem in frames for file in files):
+            return [frames[PureWindowsPath(file).stem] for file in files]
+        return None
 
 
 @dataclass
@@ -87,6 +98,9 @@ class Rows:
             f"{self.first_frame - 1}, mend it with: trackwright convert IN OUT --first-frame {self.first_frame - 1}",
         )
         self._refuse(frame < 0, f"the frame number is too low: frames count from {self.first_frame}")
+        ordered = np.sort(frame)
+        if len(crowded := ordered[MAX_BOXES_A_FRAME:][ordered[MAX_BOXES_A_FRAME:] == ordered[:-MAX_BOXES_A_FRAME]]):
+            self._refuse(frame == crowded[0], f"this frame has more boxes than the limit of {MAX_BOXES_A_FRAME:,}")
         classes = self._whole("class_id", "class") if "class_id" in self.columns else 0
         return {"frame": frame, "box": self.columns["box"], "score": self.columns.get("score", 1), "class_id": classes}
 
@@ -144,10 +158,12 @@ def class_labels(table: Detections) -> dict[int, str]:
 
 
 def number_classes(labels: Iterable[str]) -> tuple[list[int], dict[int, str]]:
-    """Each label's class, and the classes' names. Labels that are all numbers are the classes themselves."""
-    labels = list(labels)
+    """Each label's class, and the classes' names. Labels that are all whole numbers are the classes themselves."""
+    labels = [label or "0" for label in labels]
     known = sorted(set(labels))
-    if all(label.removesuffix(".0").removeprefix("-").isdecimal() for label in known):
-        return [int(float(label)) for label in labels], {}
+    with suppress(ValueError):
+        values = {label: 0.0 if label in MISSING else float(label.replace(",", ".")) for label in known}
+        if all(value.is_integer() for value in values.values()):
+            return [int(values[label]) for label in labels], {}
     numbers = {label: number for number, label in enumerate(known)}
     return [numbers[label] for label in labels], dict(enumerate(known))

@@ -2,13 +2,19 @@
 
 from pathlib import Path
 
+from trackwright.io.files import entry_named
 from trackwright.io.formats import csv, kitti, mot
 from trackwright.io.formats.delimited import Delimited, read_labels
 from trackwright.io.formats.rows import Options, Rows
 
 
 def read(path: Path, options: Options) -> Rows:
-    text = Delimited(path)
+    labels = entry_named(path.parent, "labels.txt") if path.name.lower() == "gt.txt" else None
+    return parse(Delimited(path), options, labels.read_bytes() if labels else None)
+
+
+def parse(text: Delimited, options: Options, labels: bytes | None) -> Rows:
+    """`labels` is the file that names the classes of MOTChallenge's ground truth."""
     if text.header:
         rows = csv.parse(text)
         if "class_id" in rows.columns and mot.has_mot_header(text):
@@ -17,7 +23,6 @@ def read(path: Path, options: Options) -> Rows:
     if kitti.recognises(text):
         return kitti.parse(text)
     rows = mot.parse(text, options)
-    labels = path.with_name("labels.txt")
-    if path.name == "gt.txt" and labels.is_file():
-        rows.class_names = read_labels(labels.read_bytes(), first=1)
+    if labels:
+        rows.class_names = read_labels(labels, first=1)
     return rows
