@@ -1,1 +1,1 @@
-"""HOTA, CLEAR, Identity and the list of errors."""
+"""HOTA, CLEAR, Identity, the list of errors, and the page that explains them."""

@@ -40,6 +40,12 @@ class Matches:
         self.switches = again[self.tracks.owner[self.columns[again]] != self.tracks.owner[self.columns[again - 1]]]
         self.fragments = again[before[self.rows[again]] != self.rows[again - 1]]
 
+    def misses(self) -> Integers:
+        return np.delete(np.arange(len(self.truth)), self.rows)
+
+    def false_positives(self) -> Integers:
+        return np.delete(np.arange(len(self.tracks)), self.columns)
+
     def count(self) -> Counts:
         share = np.bincount(self.truth.owner[self.rows], minlength=len(self.truth.ids)) / self.truth.lengths
         return {
@@ -54,9 +60,9 @@ class Matches:
     def errors(self, sequence: str) -> Iterator[Error]:
         frames, track_frames = self.truth.frame.tolist(), self.tracks.frame.tolist()
         objects, tracks = (side.ids[side.owner].tolist() for side in (self.truth, self.tracks))
-        for row in np.delete(np.arange(len(frames)), self.rows).tolist():
+        for row in self.misses().tolist():
             yield Error(sequence, frames[row], "miss", objects[row], None)
-        for column in np.delete(np.arange(len(tracks)), self.columns).tolist():
+        for column in self.false_positives().tolist():
             yield Error(sequence, track_frames[column], "false_positive", None, tracks[column])
         for kind in ("switch", "fragment"):
             for match in self.switches if kind == "switch" else self.fragments:

@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from trackwright.core.arrays import Floats, Integers
+from trackwright.core.arrays import Floats, Integers, Mask
 from trackwright.core.tables import Tracks
 from trackwright.evaluation.matching import Overlaps
 from trackwright.evaluation.protocols import Protocol
@@ -21,8 +21,8 @@ class Comparison:
         overlaps = Overlaps.between(truth, tracks)
         counted, kept = protocol.counted(truth), ~protocol.excused(truth, overlaps)
         self.overlaps = overlaps.among(counted, kept)
-        self.truth = Side(truth.frame[counted], truth.id[counted])
-        self.tracks = Side(tracks.frame[kept], tracks.id[kept])
+        self.truth = Side(truth, counted)
+        self.tracks = Side(tracks, kept)
         width = max(len(self.tracks.ids), 1)
         keys = self.truth.owner[self.overlaps.rows] * width + self.tracks.owner[self.overlaps.columns]
         pairs, self.pair = _enumerate(keys)
@@ -37,9 +37,9 @@ class Comparison:
 class Side:
     """The boxes of the ground truth or of the results, in order of frame."""
 
-    def __init__(self, frame: Integers, ids: Integers) -> None:
-        self.frame = frame
-        self.ids, self.owner = _enumerate(ids)
+    def __init__(self, table: Tracks, rows: Mask) -> None:
+        self.frame, self.box = table.frame[rows], table.box.compress(rows, axis=0)
+        self.ids, self.owner = _enumerate(table.id[rows])
         """The distinct identities, and each box's place among them."""
         self.lengths = np.bincount(self.owner, minlength=len(self.ids))
 

@@ -42,16 +42,21 @@ def _sum_at_each_alpha(group: Integers, n_groups: int, passed: Integers, weights
     return totals[:, :0:-1].cumsum(1, dtype=float)[:, ::-1]
 
 
-def score(counts: Counts) -> dict[str, float]:
+def curves(counts: Counts) -> dict[str, Floats]:
+    """Each figure at each of `ALPHAS`, as a ratio."""
     hits, true, found = np.asarray(counts["HOTA_TP"]), counts["GT_Dets"], counts["Dets"]
-    curves = {
+    parts = {
         "DetA": hits / np.maximum(1, true + found - hits),
         "DetRe": hits / np.maximum(1, true),
         "DetPr": hits / np.maximum(1, found),
         **{name: counts[name] / np.maximum(1, hits) for name in ("AssA", "AssRe", "AssPr")},
         "LocA": np.where(hits > 0, counts["LocA"] / np.maximum(1, hits), 1),
     }
-    hota, location = np.sqrt(curves["DetA"] * curves["AssA"]), curves["LocA"]
-    curves = {"HOTA": hota, **curves, "OWTA": np.sqrt(curves["DetRe"] * curves["AssA"])}
-    curves |= {"HOTA(0)": hota[0], "LocA(0)": location[0], "HOTALocA(0)": hota[0] * location[0]}
-    return {name: 100 * float(curve.mean()) for name, curve in curves.items()}
+    return {"HOTA": np.sqrt(parts["DetA"] * parts["AssA"]), **parts, "OWTA": np.sqrt(parts["DetRe"] * parts["AssA"])}
+
+
+def score(counts: Counts) -> dict[str, float]:
+    figures = curves(counts)
+    hota, location = figures["HOTA"][0], figures["LocA"][0]
+    figures |= {"HOTA(0)": hota, "LocA(0)": location, "HOTALocA(0)": hota * location}
+    return {name: 100 * float(curve.mean()) for name, curve in figures.items()}

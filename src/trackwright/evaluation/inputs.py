@@ -2,8 +2,9 @@
 
 import logging
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import TypeAlias, TypeGuard
 
@@ -21,8 +22,8 @@ One: TypeAlias = Tracks | PathLike
 Input: TypeAlias = One | Mapping[str, One]
 
 
-def pair_up(truth: Input, tracks: Input) -> Iterator[tuple[str, Tracks, Tracks]]:
-    """Each sequence's name, ground truth and results. Files are read as they are needed."""
+def pair_up(truth: Input, tracks: Input) -> Iterator[tuple[str, Tracks, Tracks, Path | None]]:
+    """Each sequence's name, ground truth, results and footage, if it has any. Files are read as they are needed."""
     truths = _truths(truth)
     results = _results(tracks, list(truths))
     if missing := [name for name in truths if name not in results]:
@@ -32,7 +33,22 @@ def pair_up(truth: Input, tracks: Input) -> Iterator[tuple[str, Tracks, Tracks]]
         log.warning("Not scored, for lack of ground truth: %s", ", ".join(spare))
     for name, (given, source) in truths.items():
         pair = _table(given, source, f"{name}'s ground truth", True), _table(results[name], source, name, False)
-        yield name, *pair
+        yield name, *pair, source.pixels if source else None
+
+
+def name_trackers(paths: Sequence[Path]) -> dict[str, Path]:
+    """Each path under the part of it that tells it from the others: `a` and `b` for `a/out.txt` and `b/out.txt`."""
+    whole = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100  Links keep their own names.
+    if twice := [path for place, path in enumerate(paths) if whole[place] in whole[:place]]:
+        raise InputError(f"{twice[0]} is given twice. Each set of tracks is compared with the others.")
+    if len({path.suffix for path in whole}) == 1 and not any(path.is_dir() for path in whole):
+        whole = [path.with_suffix("") for path in whole]
+    parts = [path.parts for path in whole]
+    for end, rest in ((0, slice(1, None)), (-1, slice(-1))):
+        while min(map(len, parts)) > 1 and len({each[end] for each in parts}) == 1:
+            parts = [each[rest] for each in parts]
+    shortest = next(n for n in count(1) if len({each[-n:] for each in parts}) == len(parts))
+    return {"/".join(each[-shortest:]): path for each, path in zip(parts, paths, strict=True)}
 
 
 def _truths(truth: Input) -> dict[str, tuple[One, Source | None]]:

@@ -3,10 +3,12 @@
 import logging
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from trackwright.core.arrays import Floats
 from trackwright.core.errors import InputError
 from trackwright.evaluation import clear, hota, identity
 from trackwright.evaluation.comparison import Comparison, Counts
@@ -35,12 +37,15 @@ class Scores:
     combined: dict[str, float]
     sequences: dict[str, dict[str, float]] = field(repr=False)
     applied: dict[str, Applied] = field(repr=False)
-    _matches: dict[str, clear.Matches] = field(repr=False, compare=False)
+    curves: dict[str, Floats] = field(repr=False, compare=False)
+    """The combined figures of the HOTA family at each threshold of IoU, from 0.05 to 0.95."""
+    matches: dict[str, clear.Matches] = field(repr=False, compare=False)
+    footage: dict[str, Path | None] = field(repr=False, compare=False)
 
     @cached_property
     def errors(self) -> list[clear.Error]:
         """Every miss, false positive, switch and fragment, by sequence and frame."""
-        by_sequence = (matches.errors(name) for name, matches in self._matches.items())
+        by_sequence = (matches.errors(name) for name, matches in self.matches.items())
         return [error for errors in by_sequence for error in sorted(errors, key=lambda error: error.frame)]
 
 
@@ -51,8 +56,9 @@ def evaluate(truth: Input, tracks: Input, protocol: str | None = None) -> Scores
     MOT17 or MOT20; by default MOT17 for ground truth with MOTChallenge's classes, and MOT15 for any other.
     """
     counts: dict[str, Counts] = {}
-    applied, matches = {}, {}
-    for name, true, found in pair_up(truth, tracks):
+    applied, matches, footage = {}, {}, {}
+    for name, true, found, pixels in pair_up(truth, tracks):
+        footage[name] = pixels
         rules = choose_protocol(true, protocol)
         comparison = Comparison(true, found, rules)
         matches[name] = clear.Matches(comparison)
@@ -66,7 +72,9 @@ def evaluate(truth: Input, tracks: Input, protocol: str | None = None) -> Scores
     if not any(sequence["GT_Dets"] for sequence in counts.values()):
         raise InputError(f"There is no ground truth to score against: {_why_empty(list(applied.values()))}.")
     total: Counts = {key: sum(sequence[key] for sequence in counts.values()) for key in next(iter(counts.values()))}
-    return Scores(_score(total), {name: _score(sequence) for name, sequence in counts.items()}, applied, matches)
+    sequences = {name: _score(sequence) for name, sequence in counts.items()}
+    curves = {name: 100 * curve for name, curve in hota.curves(total).items()}
+    return Scores(_score(total), sequences, applied, curves, matches, footage)
 
 
 def _sizes(comparison: Comparison) -> Counts:
