@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from trackwright.core.arrays import Floats, Integers, Mask
 from trackwright.core.camera import Camera
@@ -17,6 +18,8 @@ from trackwright.scene.lens import Lens, LensModel
 
 MIN_PIXELS_BELOW_HORIZON = 10
 """Any nearer, and an error of one pixel changes the distance by more than a tenth."""
+_LARGE_FRAME = 1920, 2160
+"""Its bottom lies below the horizon of any upright footage."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -50,19 +53,8 @@ class Calibration(ABC):
 
     def for_size(self, frame_size: tuple[int, int] | None, rescaled: bool = False) -> Self:
         """The calibration for footage of this size, which may differ from its own only if it was `rescaled`."""
-        if rescaled and frame_size is None:
-            raise InputError("--rescaled needs the size of the frames: name the footage with --source.")
-        if rescaled and self.frame_size is None:
-            raise InputError("--rescaled needs the size that the calibration was made for, and it states none.")
-        if frame_size is None or self.frame_size is None or tuple(frame_size) == tuple(self.frame_size):
-            return replace(self, frame_size=frame_size or self.frame_size)
-        if not rescaled:
-            made, given = (f"{width}x{height}" for width, height in (self.frame_size, frame_size))
-            raise InputError(
-                f"The calibration is for images of {made}, but the footage is {given}. "
-                "If the footage is the same view, resized and not cropped, add --rescaled."
-            )
-        return replace(self._stretched(np.diag([*np.divide(frame_size, self.frame_size), 1])), frame_size=frame_size)
+        scale = rescaling("The calibration is", self.frame_size, frame_size, rescaled)
+        return replace(self._stretched(np.diag([*scale, 1])), frame_size=frame_size or self.frame_size)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +63,19 @@ class Homography(Calibration):
 
     matrix: Floats
     """(3, 3), from pixels to the ground, signed so that the third coordinate is positive below the horizon."""
+
+    @classmethod
+    def upright(cls, values: ArrayLike, frame_size: tuple[int, int] | None = None) -> Self:
+        """From a matrix of either sign. The ground is on the side of the horizon where the frame's bottom is."""
+        if np.size(values) != 9:
+            raise InputError(f"a homography is three rows of three numbers, and this has {np.size(values)}.")
+        matrix = np.asarray(values, float).reshape(3, 3)
+        # Set against the size of its terms, the determinant does not depend on the units of either plane.
+        terms = np.abs(matrix[0] * np.roll(matrix[1], -1) * np.roll(matrix[2], -2)).sum()
+        if not np.isfinite(matrix).all() or not abs(np.linalg.det(matrix)) > 1e-12 * terms:
+            raise InputError("the homography lacks a number or is singular: it maps the whole image onto one line.")
+        width, height = frame_size or _LARGE_FRAME
+        return cls(matrix if matrix[2] @ [width / 2, height, 1] > 0 else -matrix)
 
     def to_ground(self, pixels: Floats, frames: Integers | None = None) -> Floats:
         return _apply(self.matrix, pixels, MIN_PIXELS_BELOW_HORIZON)
@@ -97,8 +102,7 @@ class Pinhole(Calibration):
     def to_ground(self, pixels: Floats, frames: Integers | None = None) -> Floats:
         views, intrinsics = self._views(frames), self._cameras.intrinsics
         ideal = self._lens.undistort(_apply(np.linalg.inv(intrinsics)[views], pixels))
-        from_ground = self._cameras.matrix[..., [0, 1, 3]]
-        to_ground = np.linalg.pinv(from_ground, rcond=0)[views]
+        to_ground = self._homographies[views]
         return self._where_posed(_apply(to_ground, _apply(intrinsics[views], ideal), MIN_PIXELS_BELOW_HORIZON), frames)
 
     def to_image(self, points: Floats, frames: Integers | None = None) -> Floats:
@@ -127,6 +131,15 @@ class Pinhole(Calibration):
         rotation = self.camera.rotation.reshape(-1, 3, 3)
         intrinsics = np.broadcast_to(self.camera.intrinsics, rotation.shape)
         return Camera(intrinsics, rotation, self.camera.position.reshape(-1, 3))
+
+    @cached_property
+    def _homographies(self) -> Floats:
+        """From undistorted pixels to the ground. A camera that lies in the ground sees none of it."""
+        cameras = self._cameras
+        rays = np.linalg.inv(cameras.intrinsics @ cameras.rotation)
+        height = cameras.position[:, 2:, None]
+        below = np.concatenate([cameras.position[:, :2, None], np.ones_like(height)], axis=1)
+        return np.asarray((height * np.diag([1, 1, 0]) @ rays - below * rays[:, 2:]) * np.sign(height))
 
     def _views(self, frames: Integers | None) -> Integers | int:
         if self.frames is None:
@@ -158,6 +171,30 @@ def read_calibration(
     else:
         calibration = import_module("trackwright.scene.camera_files").read_camera_file(path, frame_size)
     return calibration.for_size(frame_size, rescaled)
+
+
+def as_calibration(
+    camera: Calibration | PathLike, frame_size: tuple[int, int] | None, rescaled: bool, name: str | None
+) -> Calibration:
+    if isinstance(camera, Calibration):
+        return camera.for_size(frame_size, rescaled)
+    return read_calibration(camera, frame_size, rescaled, name)
+
+
+def rescaling(subject: str, made: tuple[int, int] | None, given: tuple[int, int] | None, rescaled: bool) -> Floats:
+    """The factors in x and y from pixels of the size that something was `made` for to those of the size `given`."""
+    if rescaled and given is None:
+        raise InputError("--rescaled needs the size of the frames: name the footage with --source.")
+    if rescaled and made is None:
+        raise InputError(f"{subject} for images of no stated size, so --rescaled cannot tell by how much.")
+    if made is None or given is None:
+        return np.ones(2)
+    if tuple(made) != tuple(given) and not rescaled:
+        raise InputError(
+            f"{subject} for images of {made[0]}x{made[1]}, but the footage is {given[0]}x{given[1]}. "
+            "If the footage is the same view, resized and not cropped, add --rescaled."
+        )
+    return np.asarray(np.divide(given, made))
 
 
 def _apply(matrix: Floats, points: Floats, margin: float = 0) -> Floats:

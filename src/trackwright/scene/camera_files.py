@@ -1,33 +1,91 @@
-"""Which kind of camera a file holds."""
+"""Which kind of camera a file holds. Its content tells."""
 
+import io
+import json
+import logging
 from pathlib import Path
+from xml.etree.ElementTree import Element
 
 import numpy as np
+from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
+from trackwright.core.arrays import Floats
 from trackwright.core.camera import Camera
-from trackwright.scene.calibration import Calibration, Pinhole
-from trackwright.scene.reading import reading
+from trackwright.core.errors import InputError
+from trackwright.io.formats.columns import floats
+from trackwright.scene.calibration import Calibration, Homography, Pinhole
+from trackwright.scene.ground_points import parse_ground_points
+from trackwright.scene.opencv_file import from_entries, storage_entries
+from trackwright.scene.reading import NarrowTable, reading, small_file, small_text
+
+log = logging.getLogger(__name__)
 
 
 def read_camera_file(path: Path, frame_size: tuple[int, int] | None) -> Calibration:
     with reading(path, "a camera"):
-        return _tsai(path.read_bytes())
+        calibration = _parse(path, frame_size)
+        if camera := calibration.pose():
+            _check(camera)
+        return calibration
 
 
-def _tsai(data: bytes) -> Pinhole:
+def _parse(path: Path, frame_size: tuple[int, int] | None) -> Calibration:
+    if path.suffix.lower() == ".npy":
+        return Homography.upright(np.load(io.BytesIO(small_file(path))), frame_size)
+    text = small_text(path)
+    if text.startswith("<"):
+        try:
+            root = fromstring(text)
+        except DefusedXmlException:
+            raise InputError("it declares XML entities, which are not safe to read.") from None
+        if root.tag.lower() == "camera":
+            return _tsai(root)
+        return from_entries({entry.tag: entry.findtext("data", entry.text or "").split() for entry in root}, frame_size)
+    if path.suffix.lower() in (".yml", ".yaml") or text.startswith("%YAML") or "opencv-matrix" in text:
+        return from_entries(storage_entries(text), frame_size)
+    if not text.startswith(("{", "[")):
+        table = NarrowTable(text.encode())
+        if len(table.first) not in (3, 9) or table.header:
+            return parse_ground_points(table)
+        return Homography.upright(_numbers(table), frame_size)
+    document = json.loads(text)
+    if isinstance(document, list):
+        return Homography.upright(document, frame_size)
+    if document.keys() & {"points", "lines", "zones"}:
+        from trackwright.scene.marks import parse_marks
+
+        return parse_marks(document).calibration()
+    return from_entries(document, frame_size)
+
+
+def _numbers(table: NarrowTable) -> Floats:
+    places = {f"column {place + 1}": place for place in range(len(table.first))}
+    return floats(table.read(places), *places)
+
+
+def _tsai(root: Element) -> Pinhole:
     """As PETS 2009 has it, in millimetres and radians."""
-    from scipy.spatial.transform import Rotation
+    import cv2
 
-    stated = {key.lower(): float(value) for part in fromstring(data) for key, value in part.attrib.items()}
+    stated = {key.lower(): float(value) for part in root for key, value in part.attrib.items()}
     focal = stated["focal"]
     intrinsics = np.diag([focal * stated["sx"] / stated["dpx"], focal / stated["dpy"], 1])
     intrinsics[:2, 2] = stated["cx"], stated["cy"]
-    rotation = Rotation.from_euler("xyz", [stated[key] for key in ("rx", "ry", "rz")]).as_matrix()
-    position = -rotation.T @ [stated[key] / 1000 for key in ("tx", "ty", "tz")]
+    x, y, z = (cv2.Rodrigues(turn)[0] for turn in np.diag([stated[key] for key in ("rx", "ry", "rz")]))
+    rotation = np.asarray(z @ y @ x, float)
     return Pinhole(
-        Camera(intrinsics, rotation, position),
+        Camera(intrinsics, rotation, -rotation.T @ [stated[key] / 1000 for key in ("tx", "ty", "tz")]),
         np.array([stated["kappa1"] * focal**2]),
         lens_model="tsai",
         frame_size=(int(stated["width"]), int(stated["height"])),
     )
+
+
+def _check(camera: Camera) -> None:
+    if not np.isfinite(camera.matrix).all() or not (camera.intrinsics.diagonal() > 0).all():
+        raise InputError("the camera's numbers must be finite, and its focal lengths positive.")
+    if abs(camera.position[2]) < 1e-6:
+        raise InputError("the camera lies in the ground, the plane z = 0. Its pose must be relative to the ground.")
+    # A pose in centimetres or millimetres shows here.
+    log.info("The camera is %.2f m from the ground.", abs(camera.position[2]))

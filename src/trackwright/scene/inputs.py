@@ -1,6 +1,7 @@
 """What `lift` and `count` are given, as paths or as tables, and what is known of the footage behind it."""
 
 import logging
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -28,7 +29,9 @@ class Clock:
 
     fps: float | None = None
     times: Floats | None = None
-    """Of frames 1, 2 and so on. Later frames follow at the mean rate."""
+    """Of `frames`. Those before and after follow at the mean rate."""
+    frames: Integers | None = None
+    """Ascending; by default 1, 2 and so on."""
 
     @property
     def is_known(self) -> bool:
@@ -45,8 +48,9 @@ class Clock:
         """Seconds, which are only a rough guide unless `is_known`."""
         if self.times is None or len(self.times) < 2:
             return (frames - 1) / (self.fps or _CAUTIOUS_FPS)
-        within = frames.clip(1, len(self.times))
-        return np.asarray(self.times[within - 1] + (frames - within) * np.diff(self.times).mean())
+        known = np.arange(1, len(self.times) + 1) if self.frames is None else self.frames
+        beyond = frames - frames.clip(known[0], known[-1])
+        return np.asarray(np.interp(frames, known, self.times) + beyond * np.ptp(self.times) / np.ptp(known))
 
 
 def find_recording(tracks: object, source: PathLike | Source | None) -> Source | None:
@@ -79,12 +83,14 @@ def tracks_file(path: PathLike, recording: Source | None) -> Path:
 def as_tracks(tracks: Tracks | PathLike, recording: Source | None) -> Tracks:
     if isinstance(tracks, Tracks):
         return tracks
+    if not isinstance(tracks, str | os.PathLike):
+        raise InputError(f"Expected tracks or their file, not {type(tracks).__name__}.")
     return read_tracks(tracks_file(tracks, recording), **(recording.format_options if recording else {}))
 
 
-def feet(box: Floats) -> Floats:
-    """The middle of each box's bottom edge."""
-    return np.column_stack([(box[:, 0] + box[:, 2]) / 2, box[:, 3]])
+def feet(box: Floats, overhead: bool = False) -> Floats:
+    """Where each object meets the ground: the middle of its box's bottom edge, or seen from `overhead` its centre."""
+    return np.column_stack([(box[:, 0] + box[:, 2]) / 2, (box[:, 1] + box[:, 3]) / 2 if overhead else box[:, 3]])
 
 
 def by_track(ids: Integers, frames: Integers) -> Integers:

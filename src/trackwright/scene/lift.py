@@ -10,7 +10,7 @@ from trackwright.core.errors import InputError
 from trackwright.core.tables import Tracks
 from trackwright.io.atomic import PathLike
 from trackwright.io.sources import Source
-from trackwright.scene.calibration import Calibration, read_calibration
+from trackwright.scene.calibration import Calibration, as_calibration
 from trackwright.scene.inputs import Clock, as_tracks, by_track, clock_of, feet, find_recording
 from trackwright.scene.smoothing import changes, jitter, smooth, travel
 from trackwright.scene.trajectories import Trajectories, Unplaced
@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 SMOOTH_SECONDS = 1.0
 _EDGE_PIXELS = 2
 """A box that ends this near the image's edge is taken to be cut off by it."""
+_MOST_OUTSIDE = 0.05
 _CAUSES = {
     Unplaced.EDGE: "cut off by the image's edge",
     Unplaced.HORIZON: "near or above the horizon",
@@ -38,38 +39,43 @@ def lift(
     rescaled: bool = False,
     name: str | None = None,
     smooth_seconds: float = SMOOTH_SECONDS,
+    overhead: bool = False,
 ) -> Trajectories:
     """Where the tracks' feet are on the ground, row for row, with speed and distance covered.
 
     `source` is the footage, which gives the frames' size and times unless `frame_size` and `fps` or `times` (of
     frames 1, 2 and so on) do. Without a rate, times and speeds are NaN. `rescaled` says that the footage was resized
     after calibration, and `name` picks its video in a COLMAP model. Raising `smooth_seconds` removes slower wobbles
-    and rounds sharper turns; 0 leaves the positions as they are measured.
+    and rounds sharper turns; 0 leaves the positions as they are measured. From `overhead`, a box's centre stands
+    for the object, and not its bottom.
     """
     if not 0 <= smooth_seconds < math.inf:
         raise InputError(f"The time to smooth over must be 0 or more seconds, not {smooth_seconds}.")
     recording = find_recording(tracks, source)
     frame_size = frame_size or (recording.frame_size if recording else None)
-    if isinstance(camera, Calibration):
-        calibration = camera.for_size(frame_size, rescaled)
-    else:
-        calibration = read_calibration(camera, frame_size, rescaled, name)
+    calibration = as_calibration(camera, frame_size, rescaled, name)
     clock = clock_of(recording, fps, times).or_rate(calibration.fps, "the camera's file")
     if not clock.is_known:
         log.warning("The frame rate is not known, so times and speeds are left empty. Give --source or --fps.")
     if calibration.frame_size is None:
         log.warning("The frames' size is not known, so feet cut off by the bottom edge go unnoticed. Give --source.")
-    trajectories = _on_ground(as_tracks(tracks, recording), calibration, clock, smooth_seconds)
+    table = as_tracks(tracks, recording)
+    if frame_size is None and calibration.frame_size:
+        _check_fit(table, calibration.frame_size)
+    trajectories = _on_ground(table, calibration, clock, smooth_seconds, overhead)
     for reason, cause in _CAUSES.items():
         if number := int((trajectories.unplaced == reason).sum()):
             log.info("%d of %d boxes are %s, and get no position.", number, len(trajectories), cause)
     return trajectories
 
 
-def _on_ground(tracks: Tracks, calibration: Calibration, clock: Clock, smooth_seconds: float) -> Trajectories:
-    ground = calibration.to_ground(feet(tracks.box), tracks.frame)
+def _on_ground(
+    tracks: Tracks, calibration: Calibration, clock: Clock, smooth_seconds: float, overhead: bool
+) -> Trajectories:
+    ground = calibration.to_ground(feet(tracks.box, overhead), tracks.frame)
+    cut_off = _cut_off(tracks.box, calibration.frame_size, overhead)
     unplaced = np.select(
-        [~calibration.has_pose(tracks.frame), _cut_off(tracks.box, calibration.frame_size), np.isnan(ground[:, 0])],
+        [~calibration.has_pose(tracks.frame), cut_off, np.isnan(ground[:, 0])],
         [Unplaced.NO_POSE, Unplaced.EDGE, Unplaced.HORIZON],
     )
     rows = by_track(tracks.id, tracks.frame)
@@ -95,9 +101,20 @@ def _on_ground(tracks: Tracks, calibration: Calibration, clock: Clock, smooth_se
     )
 
 
-def _cut_off(box: Floats, frame_size: tuple[int, int] | None) -> Mask:
-    """Boxes that reach the bottom, that a side has clipped, or whose feet lie beyond a side."""
+def _cut_off(box: Floats, frame_size: tuple[int, int] | None, overhead: bool) -> Mask:
+    """Boxes that an edge has clipped, or whose feet lie beyond it. The top matters only from overhead."""
     width, height = frame_size or (math.inf, math.inf)
-    left, _, right, bottom = box.T
-    clipped = (np.abs(left) <= _EDGE_PIXELS) | (np.abs(right - width) <= _EDGE_PIXELS)
-    return np.asarray(clipped | (bottom >= height - _EDGE_PIXELS) | (left + right < 0) | (left + right > 2 * width))
+    left, top, right, bottom = box.T
+    cut = (np.abs(left) <= _EDGE_PIXELS) | (np.abs(right - width) <= _EDGE_PIXELS) | (bottom >= height - _EDGE_PIXELS)
+    return np.asarray(cut | (left + right < 0) | (left + right > 2 * width) | (overhead & (top <= _EDGE_PIXELS)))
+
+
+def _check_fit(tracks: Tracks, frame_size: tuple[int, int]) -> None:
+    """Where the footage is not named, only the boxes can show that it is larger than the calibration's images."""
+    width, height = frame_size
+    if ((tracks.box[:, 0] > width) | (tracks.box[:, 1] > height)).sum() > _MOST_OUTSIDE * len(tracks):
+        raise InputError(
+            f"The calibration is for images of {width}x{height}, but many boxes lie outside those. "
+            "If the footage is the same view, resized, name it with --source and add --rescaled."
+        )
+    log.info("Taking the frames to be %dx%d, as in the calibration.", width, height)

@@ -3,9 +3,12 @@
 import numpy as np
 
 from trackwright.core.arrays import Floats, Integers, Mask
+from trackwright.scene.shapes import Points, as_complex
 
 _MAX_BANDWIDTH_STEPS = 300
 """The condition of the system grows with the fourth power of this."""
+_SPIKE_STEPS = 5
+"""With fewer frames than this in the time smoothed over, a spike may as well be a real turn."""
 _JITTER_ROWS = 25
 _STRIDE_IN_JITTERS = 2.5
 
@@ -17,10 +20,11 @@ def smooth(points: Floats, times: Floats, starts: Mask, seconds: float) -> Float
     """
     from scipy.linalg import solveh_banded
 
-    steps = np.where(starts[1:], np.inf, np.diff(times))
     if not seconds or len(points) < 3 or starts.all():
         return points
-    usual = float(np.median(steps[~starts[1:]]))
+    steps, usual = np.where(starts[1:], np.inf, np.diff(times)), usual_step(times, starts)
+    if usual < seconds / _SPIKE_STEPS:
+        points = without_spikes(points, starts)
     before, after = (np.maximum(part / usual, 0.1) for part in (steps[:-1], steps[1:]))
     stiffness = min(seconds / 4 / usual, _MAX_BANDWIDTH_STEPS) ** 4 * 2 / (before + after)
     bend = 1 / before, -1 / before - 1 / after, 1 / after
@@ -35,6 +39,25 @@ def smooth(points: Floats, times: Floats, starts: Mask, seconds: float) -> Float
             bands[second - first, rows] += stiffness * bend[first] * bend[second]
     # Solving for the correction keeps its precision where coordinates are large, as on a map grid.
     return np.asarray(points - solveh_banded(bands, pull, lower=True, overwrite_ab=True, check_finite=False))
+
+
+def without_spikes(points: Floats, starts: Mask) -> Floats:
+    """A running median of three, which leaves steady motion as it is. A path's last step may at most double."""
+    firsts = np.flatnonzero(starts)
+    lasts = np.append(firsts, len(points))[1:] - 1
+    steady = points.copy()
+    steady[1:-1] = _median(points[:-2], points[1:-1], points[2:])
+    steady[firsts], steady[lasts] = points[firsts], points[lasts]
+    long = lasts - firsts > 2
+    for end, inward in (firsts[long], 1), (lasts[long], -1):
+        near, far = steady[end + inward], steady[end + 2 * inward]
+        steady[end] = _median(points[end], near, 3 * near - 2 * far)
+    return steady
+
+
+def usual_step(times: Floats, starts: Mask) -> float:
+    steps = np.diff(times)[~starts[1:]]
+    return float(np.median(steps[:: len(steps) // 10_000 + 1])) if len(steps) else np.inf
 
 
 def jitter(points: Floats, smoothed: Floats, starts: Mask) -> Floats:
@@ -75,11 +98,11 @@ def changes(values: Integers) -> Mask:
     return np.diff(values, prepend=values[:1] - 1) != 0
 
 
-def as_complex(points: Floats) -> np.ndarray:
-    return np.ascontiguousarray(points, np.float64).view(np.complex128)[:, 0]
+def _median(a: Floats, b: Floats, c: Floats) -> Floats:
+    return np.asarray(np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c)))
 
 
-def _stride_ends(places: np.ndarray, strides: Floats) -> Integers:
+def _stride_ends(places: Points, strides: Floats) -> Integers:
     """A million rows take less time in this loop than Numba takes to start."""
     found, anchor = [], 0j
     for row, (place, stride) in enumerate(zip(places.tolist(), strides.tolist(), strict=True)):

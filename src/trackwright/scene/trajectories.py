@@ -17,8 +17,8 @@ from trackwright.core.tables import _column
 from trackwright.io.atomic import PathLike, atomic_path, check_destination
 from trackwright.io.formats.columns import categories, floats, from_arrow
 from trackwright.io.formats.csv import as_text
-from trackwright.io.formats.delimited import Delimited, write_delimited
-from trackwright.scene.reading import reading
+from trackwright.io.formats.delimited import write_delimited
+from trackwright.scene.reading import NarrowTable, reading
 
 _HEADER = ("frame", "id", "x", "y", "z", "time", "speed", "distance", "class_id", "class_name", "unplaced")
 _TEXT = ("class_id", "class_name", "unplaced")
@@ -120,14 +120,14 @@ def holds_trajectories(path: PathLike) -> bool:
     if Path(path).suffix.lower() not in (".csv", ".tsv", ".txt") or not Path(path).is_file():
         return False
     with reading(path, "a table"):
-        keys = column_keys(Delimited(Path(path)).header)
+        keys = column_keys(NarrowTable(Path(path)).header)
     return {"x", "y"} <= set(keys) and not any(re.fullmatch(r".*(width|right|x2|xmax)|(bb.*)?w", key) for key in keys)
 
 
 def read_trajectories(path: PathLike) -> Trajectories:
     """A CSV file with the columns frame, id, x, y and z, and any of the others that `Trajectories.save` writes."""
     with reading(path, "trajectories"):
-        text = Delimited(Path(path))
+        text = NarrowTable(Path(path))
         keys = column_keys(text.header)
         places = {name: keys.index(key) for name, key in zip(_HEADER, column_keys(_HEADER), strict=True) if key in keys}
         if not holds_trajectories(path) or not set(_HEADER[:4]) <= set(places):

@@ -1,0 +1,98 @@
+"""Ground points, lines and zones, and the JSON file in which the editor keeps them."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, StringConstraints, ValidationError, model_validator
+
+from trackwright.core.errors import InputError
+from trackwright.io.atomic import PathLike, atomic_path
+from trackwright.scene.calibration import Homography
+from trackwright.scene.ground_points import fit_homography
+from trackwright.scene.reading import reading, small_text
+from trackwright.scene.shapes import as_line, as_zone
+
+VERSION = 1
+Number = Annotated[float, Field(ge=-1e9, le=1e9)]
+Point = tuple[Number, Number]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class GroundPoint(_Strict):
+    pixel: Point
+    ground: tuple[Number | None, Number | None] = (None, None)
+    """Metres, or None until they are typed."""
+
+
+class Shape(_Strict):
+    name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+    points: list[Point]
+
+
+class Marks(_Strict):
+    version: Literal[1] = 1
+    frame_size: tuple[PositiveInt, PositiveInt] | None = None
+    fps: Annotated[float, Field(gt=0, le=1e9)] | None = None
+    unit: Literal["pixels", "metres"] = "pixels"
+    """Of the lines and zones."""
+    points: list[GroundPoint] = []
+    lines: list[Shape] = []
+    zones: list[Shape] = []
+
+    @model_validator(mode="after")
+    def _check_shapes(self) -> Self:
+        for kind, check, shapes in ("lines", as_line, self.lines), ("zones", as_zone, self.zones):
+            if len({shape.name for shape in shapes}) < len(shapes):
+                raise InputError(f"Two {kind} have the same name.")
+            for shape in shapes:
+                check(shape.name, shape.points)
+        return self
+
+    @property
+    def known_points(self) -> np.ndarray:
+        """(N, 4): the pixel and the ground coordinates of each point that has both."""
+        rows = np.array([(*point.pixel, *point.ground) for point in self.points], float).reshape(-1, 4)
+        return np.asarray(rows[np.isfinite(rows).all(1)])
+
+    def calibration(self) -> Homography:
+        known = self.known_points
+        return replace(fit_homography(known[:, :2], known[:, 2:]), frame_size=self.frame_size, fps=self.fps)
+
+    def save(self, path: PathLike) -> None:
+        """With a line of text for each mark."""
+
+        def text(value: Any) -> str:
+            if isinstance(value, list) and value:
+                return "[\n    " + ",\n    ".join(map(text, value)) + "\n  ]"
+            return json.dumps(value, ensure_ascii=False)
+
+        entries = ",\n".join(f'  "{key}": {text(value)}' for key, value in self.model_dump().items())
+        with atomic_path(path) as temporary:
+            temporary.write_text(f"{{\n{entries}\n}}\n", "utf-8")
+
+
+def marks_beside(project: PathLike) -> Path:
+    return Path(project).with_suffix(".marks.json")
+
+
+def read_marks(path: PathLike) -> Marks:
+    with reading(path, "marks"):
+        return parse_marks(json.loads(small_text(path)))
+
+
+def parse_marks(document: Any) -> Marks:
+    if isinstance(document, dict) and isinstance(version := document.get("version"), int) and version > VERSION:
+        raise InputError(f"it has format version {version}, and this Trackwright reads {VERSION}. Upgrade it.")
+    try:
+        return Marks.model_validate(document)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = " ".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
+        cause = first["msg"].removeprefix("Value error, ")
+        raise InputError(f"{place}: {cause}." if place else cause) from None
