@@ -10,6 +10,9 @@ from reviewing import box_at, spans, walk
 
 import trackwright as tw
 from trackwright.review.project import Project
+from trackwright.scene.calibration import read_calibration
+from trackwright.scene.count import count
+from trackwright.scene.marks import read_marks
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
 expect.set_options(timeout=90_000)  # The first doubts may wait for compiling.
@@ -270,3 +273,43 @@ def test_edits_outlive_the_server_and_a_failed_save_is_shown_and_retried(tab, br
     tab.page.reload()
     expect(tab.page.locator("#track-count")).to_have_text("1")
     assert list(spans(tab.saved())) == [1]
+
+
+def test_ground_points_lines_and_zones_are_saved_as_they_are_made(tab):
+    path = tab.server.folder / "clip.marks.json"
+    tab.button("Measure")
+    for pixel, typed in ((20, 90), "0 0"), ((120, 90), "4,5 0"), ((100, 30), "0 6"), ((40, 30), "4.5 6"):
+        tab.click(*pixel)
+        tab.page.keyboard.type(typed.split()[0])
+        tab.press("Tab")
+        tab.page.keyboard.type(typed.split()[1])
+    tab.press("Enter")
+    expect(tab.page.locator("#verdict")).to_contain_text("exchanged")
+    for point, x in (3, "4.5"), (4, "0"):
+        tab.page.get_by_label(f"x of point {point}").fill(x)
+    tab.press("Enter")
+    tab.drag(40, 30, 35, 30)
+    expect(tab.page.locator("#verdict")).to_contain_text("squares of 1 m")
+    assert np.allclose(read_calibration(path).to_ground(np.array([[35, 30], [120, 90]])), [[0, 6], [4.5, 0]], atol=0.05)
+
+    tab.press("j")
+    tab.click(82, 95)
+    tab.click(82, 60)
+    tab.page.keyboard.type("<b>door")
+    tab.press("Enter", "z")
+    for corner in (90, 20), (125, 20), (125, 55), (90, 55), (90, 20):
+        tab.click(*corner)
+    tab.button("Remove zone 1")
+    assert not read_marks(path).zones
+    tab.press("Control+z")
+    counts = count(tab.saved().tracks(), marks=path)
+    assert (list(counts.lines), counts.zones["zone 1"]["max_dwell_frames"]) == (["<b>door"], 60)
+
+    tab.page.reload()
+    tab.shows(1)
+    tab.press("g")
+    expect(tab.page.get_by_label("Name of line 1")).to_have_value("<b>door")
+    expect(tab.page.locator("#uses")).to_contain_text("trackwright scene lift clip.review")
+    tab.press("Escape")
+    expect(tab.page.locator("#doubts")).to_be_visible()
+    assert spans(tab.saved()) == LOADED

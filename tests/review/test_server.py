@@ -14,6 +14,7 @@ from trackwright.review import pictures
 from trackwright.review.editor import Editor
 from trackwright.review.opening import create_project
 from trackwright.review.server import listen, make_app
+from trackwright.scene.marks import read_marks
 
 
 @pytest.fixture
@@ -137,3 +138,17 @@ def test_a_bad_import_is_named_and_loses_nothing(client, editor):
 def test_a_class_name_stays_text_in_a_spreadsheet(client):
     edit(client, "classify", track=1, name="=1+1")
     assert "'=1+1" in client.get("/api/export?format=csv").text
+
+
+def test_marks_are_saved_beside_the_project_and_never_over_newer_or_unreadable_ones(client, editor, tmp_path):
+    def save(base, name):
+        return client.post("/api/marks", params={"base": base}, json={"lines": [{"name": name, "points": ends}]})
+
+    path, ends = tmp_path / "clip.marks.json", [[0, 0], [9, 9]]
+    base = client.get("/api/project").json()["marked"]["revision"]
+    assert [save(base, name).status_code for name in ("", "door", "door", "gate")] == [422, 200, 200, 409]
+    marks, source = read_marks(path), editor.project.source
+    assert (marks.lines[0].name, marks.frame_size, marks.fps) == ("door", source.frame_size, source.fps)
+    path.write_text("{ damaged")
+    assert "clip.marks.json" in client.get("/api/project").json()["marked"]["fault"]
+    assert (save(base, "door").status_code, path.read_text()) == (422, "{ damaged")

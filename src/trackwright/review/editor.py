@@ -14,6 +14,7 @@ from trackwright.io.formats import FORMATS, read_tracks, write_table
 from trackwright.review import edits
 from trackwright.review.board import Change
 from trackwright.review.doubts import describe, still_open
+from trackwright.review.marking import Marking
 from trackwright.review.pictures import Pictures
 from trackwright.review.project import Project
 from trackwright.review.rows import NO_ROWS, between, from_table, joined
@@ -29,6 +30,7 @@ class Editor:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.pictures = Pictures(project.source.footage) if project.source.footage else None
+        self.marking = Marking(project)
         self._editing, self._reading = threading.Lock(), threading.RLock()
         self._suspects: tuple[object, Future[Records]] | None = None
 
@@ -41,7 +43,7 @@ class Editor:
             formats = [[each.name, each.title, each.extension] for each in FORMATS.values() if each.writer]
             facts = {"name": project.note("name"), "file": str(project.store.path.resolve()), "formats": formats}
             footage = {"fps": project.fps, "size": self._frame_size, "pixels": bool(self.pictures)}
-            return facts | footage | self._state(None)
+            return facts | footage | self.marking.describe() | self._state(None)
 
     def pulse(self) -> Json:
         return {"revision": self.project.revision, "prepared": self.pictures.prepared if self.pictures else 0}

@@ -109,6 +109,10 @@ def make_app(editor: Editor) -> FastAPI:
         state = editor.edit(base, revision, action, arguments)
         return JSONResponse(state | {"patch": editor.patch(state, near)})
 
+    @app.post("/api/marks")
+    def marks(base: Revision, drawn: Annotated[dict[str, Any], Body()]) -> Response:
+        return JSONResponse(editor.marking.save(base, drawn))
+
     @app.post("/api/import")
     async def load(base: Revision, revision: Revision, name: str, request: Request) -> Response:
         if not 0 < int(request.headers.get("content-length", 0)) <= _MAX_UPLOAD_BYTES:

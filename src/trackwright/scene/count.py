@@ -17,7 +17,7 @@ from trackwright.io.sources import Source
 from trackwright.scene.calibration import Calibration, Pinhole, as_calibration, rescaling
 from trackwright.scene.counts import Counts
 from trackwright.scene.inputs import Clock, as_tracks, by_track, clock_of, feet, find_recording
-from trackwright.scene.lift import lift
+from trackwright.scene.lift import on_ground
 from trackwright.scene.passages import Paths
 from trackwright.scene.shapes import as_line, as_zone
 from trackwright.scene.smoothing import changes
@@ -75,7 +75,7 @@ def count(
         view.fps if view else None, "the camera's file"
     )
     if isinstance(table, Tracks) and view:
-        table = lift(table, view, fps=clock.fps, times=clock.times, frame_size=frame_size, overhead=overhead)
+        table = on_ground(table, view, clock, overhead=overhead, size_is_known=frame_size is not None)
 
     in_metres = isinstance(table, Trajectories)
     if drawn:
@@ -161,7 +161,7 @@ def _placing(
         raise InputError("The camera moves, so marks in its image are nowhere on the ground. Give them in metres.")
     view = camera or marks.calibration().for_size(frame_size, rescaled)
 
-    def on_ground(name: str, points: Floats) -> Floats:
+    def grounded(name: str, points: Floats) -> Floats:
         pixels = points * scale
         ground = view.to_ground(np.vstack([pixels, pixels[0] + np.eye(2)]))
         if np.isnan(ground).any():
@@ -170,7 +170,7 @@ def _placing(
         is_mirrored = np.linalg.det(ground[-2:] - ground[0]) > 0
         return ground[:-2][:: -1 if is_mirrored else 1]
 
-    return on_ground
+    return grounded
 
 
 def _forward_is(line: Floats, in_metres: bool) -> str:

@@ -57,27 +57,33 @@ def lift(
     clock = clock_of(recording, fps, times).or_rate(calibration.fps, "the camera's file")
     if not clock.is_known:
         log.warning("The frame rate is not known, so times and speeds are left empty. Give --source or --fps.")
+    table = as_tracks(tracks, recording)
+    return on_ground(table, calibration, clock, smooth_seconds, overhead=overhead, size_is_known=frame_size is not None)
+
+
+def on_ground(
+    tracks: Tracks,
+    calibration: Calibration,
+    clock: Clock,
+    smooth_seconds: float = SMOOTH_SECONDS,
+    *,
+    overhead: bool,
+    size_is_known: bool,
+) -> Trajectories:
+    """`lift`, once its inputs are open."""
     if calibration.frame_size is None:
         log.warning("The frames' size is not known, so feet cut off by the bottom edge go unnoticed. Give --source.")
-    table = as_tracks(tracks, recording)
-    if frame_size is None and calibration.frame_size:
-        _check_fit(table, calibration.frame_size)
-    trajectories = _on_ground(table, calibration, clock, smooth_seconds, overhead)
-    for reason, cause in _CAUSES.items():
-        if number := int((trajectories.unplaced == reason).sum()):
-            log.info("%d of %d boxes are %s, and get no position.", number, len(trajectories), cause)
-    return trajectories
-
-
-def _on_ground(
-    tracks: Tracks, calibration: Calibration, clock: Clock, smooth_seconds: float, overhead: bool
-) -> Trajectories:
+    elif not size_is_known:
+        _check_fit(tracks, calibration.frame_size)
     ground = calibration.to_ground(feet(tracks.box, overhead), tracks.frame)
     cut_off = _cut_off(tracks.box, calibration.frame_size, overhead)
     unplaced = np.select(
         [~calibration.has_pose(tracks.frame), cut_off, np.isnan(ground[:, 0])],
         [Unplaced.NO_POSE, Unplaced.EDGE, Unplaced.HORIZON],
     )
+    for reason, cause in _CAUSES.items():
+        if number := int((unplaced == reason).sum()):
+            log.info("%d of %d boxes are %s, and get no position.", number, len(tracks), cause)
     rows = by_track(tracks.id, tracks.frame)
     rows = rows[unplaced[rows] == Unplaced.NO]
     time = clock(tracks.frame)

@@ -12,7 +12,7 @@ from trackwright.core.arrays import Floats, Integers, Mask
 from trackwright.scene.shapes import Points, along, as_complex, locate, thickness
 from trackwright.scene.smoothing import jitter, without_spikes
 
-_MARGIN_IN_JITTERS = 2.5
+_MARGIN_IN_JITTERS = 4
 _BRIEF_SECONDS = 0.25
 """To cross a line or leave a zone, and be back sooner than this, is a flicker of the box."""
 

@@ -128,7 +128,7 @@ def read_trajectories(path: PathLike) -> Trajectories:
     """A CSV file with the columns frame, id, x, y and z, and any of the others that `Trajectories.save` writes."""
     with reading(path, "trajectories"):
         text = NarrowTable(Path(path))
-        keys = column_keys(text.header)
+        keys = ["id" if key in ("trackid", "track") else key for key in column_keys(text.header)]
         places = {name: keys.index(key) for name, key in zip(_HEADER, column_keys(_HEADER), strict=True) if key in keys}
         if not holds_trajectories(path) or not set(_HEADER[:4]) <= set(places):
             raise InputError("trajectories have the columns frame, id, x, y, z. `trackwright scene lift` makes them.")

@@ -46,7 +46,8 @@ export async function toggleOutside() {
   else toggleKeyframe();
 }
 
-export const toggleMode = (mode) => update({ mode: state.mode === mode ? null : mode, draft: null, playing: false });
+export const toggleMode = (mode) =>
+  update({ mode: state.mode === mode ? null : mode, tool: null, draft: null, playing: false });
 
 /** A track was clicked: on the frame, in the list or on the timeline. */
 export function choose(id) {

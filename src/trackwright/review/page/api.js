@@ -51,19 +51,21 @@ function send(path, query, body, headers) {
 }
 
 async function deliver(path, query, request) {
-  const target = address(path, { ...query, base: state.revision, revision: crypto.randomUUID() });
+  const ofMarks = path === "marks"; // They have a file and a revision of their own.
+  const base = ofMarks ? state.marked.revision : state.revision;
+  const target = address(path, { ...query, base, revision: crypto.randomUUID() });
   for (;;) {
     const response = await fetch(target, { method: "POST", ...request }).catch(() => null);
     const reply = response?.ok && (await response.json().catch(() => null));
     if (reply) {
-      absorb(reply);
+      (ofMarks ? update : absorb)(reply);
       if (reply.title) toast(reply.title);
       return reply;
     }
     const refused = response && !response.ok ? await refusal(response) : null;
     if (refused && response.status !== 503) {
       if (!refused.overlap) toast(refused.message, true);
-      if (response.status === 409) await reload().then(() => epoch++);
+      if (response.status === 409 || ofMarks) await reload().then(() => epoch++);
       return { refused };
     }
     update({ failure: refused?.message ?? "The server does not answer" });
@@ -71,8 +73,9 @@ async function deliver(path, query, request) {
   }
 }
 
-export const edit = (action, details = {}) =>
-  send("edit", { action, near: state.frame }, JSON.stringify(details), { "Content-Type": "application/json" });
+const sendJson = (path, query, body) => send(path, query, JSON.stringify(body), { "Content-Type": "application/json" });
+export const edit = (action, details = {}) => sendJson("edit", { action, near: state.frame }, details);
+export const saveMarks = (marks) => sendJson("marks", {}, marks);
 
 export const upload = async (file) => send("import", { name: file.name }, new Blob([await file.arrayBuffer()]));
 

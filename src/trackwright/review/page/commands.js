@@ -6,18 +6,24 @@ import { boxesAt } from "./boxes.js";
 import { $, ask, choices, make } from "./dom.js";
 import { decide, step } from "./doubts.js";
 import { exportTracks, learn, reviewChanges } from "./exchange.js";
+import { canRetrace, finishShape, retrace, useTool } from "./marks.js";
 import { seek, togglePlay } from "./player.js";
 import { fit, zoomBy } from "./stage.js";
 import { state, update } from "./state.js";
 import { detailsOf } from "./timeline.js";
 
 const { here, toggleMode } = actions;
-const selected = () => state.selected !== null;
-const doubting = () => state.doubt;
+const selected = () => state.selected !== null && !state.tool;
+const doubting = () => state.doubt && !state.tool;
 const command = (keys, text, run, applies = () => true) => ({ keys, text, run, applies });
 const held = (...details) => ({ ...command(...details), repeats: true });
 const by = (frames) => () => seek(state.frame + frames);
 const deleting = (extent) => () => edit("delete", { ...here(), extent });
+const tool = (name) => () => useTool(state.tool === name ? null : name);
+const retracing = (way) => [
+  () => (state.tool ? retrace(way) : edit(way)),
+  () => (state.tool ? canRetrace(way) : state[way] || state.unsaved),
+];
 
 /** To the selected track's next keyframe, or to where it next appears or disappears. */
 async function landmark(side) {
@@ -34,6 +40,7 @@ function cycle(side) {
 }
 
 function cancel() {
+  if (state.tool) return useTool(state.sketch && state.tool);
   const busy = state.mode || state.draft || state.markFrom !== null;
   update(busy ? { mode: null, draft: null, markFrom: null } : { selected: null, focus: [] });
 }
@@ -78,24 +85,21 @@ const GROUPS = {
     outside: command(["O"], "Delete from here on, or bring back", actions.toggleOutside, selected),
     removeTrack: command(["Delete", "Backspace"], "Delete the track", deleting("track"), selected),
     remove: command([], "Delete…", actions.remove, selected),
-    undo: command(
-      ["Ctrl+Z"],
-      "Undo",
-      () => edit("undo"),
-      () => state.undo || state.unsaved,
-    ),
-    redo: command(
-      ["Ctrl+Shift+Z", "Ctrl+Y"],
-      "Redo",
-      () => edit("redo"),
-      () => state.redo || state.unsaved,
-    ),
+    undo: command(["Ctrl+Z"], "Undo", ...retracing("undo")),
+    redo: command(["Ctrl+Shift+Z", "Ctrl+Y"], "Redo", ...retracing("redo")),
   },
   Doubts: {
     accept: command(["A"], "Accept the fix", () => decide(true), doubting),
     reject: command(["Q"], "Reject it: the tracks are right", () => decide(false), doubting),
     nextDoubt: command(["W"], "Go to the next doubt", () => step(1), doubting),
     previousDoubt: command(["Shift+W"], "Go to the previous doubt", () => step(-1), doubting),
+  },
+  "Measure and count": {
+    measure: command([], "Ground points, lines and zones", () => useTool(state.tool ? null : "points")),
+    points: command(["G"], "Click ground points", tool("points")),
+    lines: command(["J"], "Draw counting lines", tool("lines")),
+    zones: command(["Z"], "Draw zones", tool("zones")),
+    finish: command(["Enter"], "Close the zone", finishShape, () => state.sketch),
   },
   "Teach and exchange": {
     mark: command(["B"], "Begin or end a reviewed range", actions.mark),
@@ -152,7 +156,7 @@ addEventListener("keydown", (event) => {
   if (target.closest("dialog") || $("dialog").open) return;
   if (target.matches("input, select")) return ["Enter", "Escape"].includes(key) && target.blur();
   const found = Object.values(COMMANDS).find(({ keys }) => keys.includes(nameOf(event)));
-  if (!found) return;
+  if (!found || (key === "Enter" && !found.applies())) return; // Enter also presses a button.
   event.preventDefault();
   if (state.revision && found.applies() && (found.repeats || !event.repeat)) found.run();
 });

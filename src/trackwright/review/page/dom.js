@@ -56,6 +56,10 @@ export function surface(canvas) {
   return pen;
 }
 
+const SLOP = 3; // A click may wander this far without becoming a drag.
+export const spotOf = (event) => [event.offsetX, event.offsetY];
+export const far = (a, b, limit = SLOP) => Math.hypot(a[0] - b[0], a[1] - b[1]) > limit;
+
 /** Follow the pointer from a press until it is let go. */
 export function drag(press, onMove, onEnd) {
   const target = press.currentTarget;

@@ -18,8 +18,15 @@ for (const button of buttons) {
   if ("key" in button.dataset) button.append(make("kbd", keys[0]));
 }
 
+const TOOL_PROMPTS = {
+  points: "Click a spot on the ground, and type its x and y in metres.",
+  lines: "Click the two ends of a line. Its arrow points forward.",
+  zones: "Click the corners of a zone, and then the first again.",
+};
+
 function prompt() {
-  const { mode, selected, markFrom, frame } = state;
+  const { mode, selected, markFrom, frame, tool } = state;
+  if (tool) return TOOL_PROMPTS[tool];
   if (mode === "draw") return "Drag a box round the object.";
   if (mode && selected === null) return `Click the first track to ${mode}.`;
   if (mode === "merge")
@@ -32,7 +39,8 @@ function paintButtons() {
   for (const button of buttons) {
     const name = button.dataset.command;
     button.disabled = !COMMANDS[name].applies();
-    button.classList.toggle("on", name === state.mode || (name === "mark" && state.markFrom !== null));
+    const held = [state.mode, state.tool, state.tool && "measure", state.markFrom !== null && "mark"];
+    button.classList.toggle("on", held.includes(name));
   }
 }
 

@@ -1,16 +1,14 @@
 // The mouse on the frame: select, move, resize, draw, pan and zoom.
 
 import { choose, drawBox, placeBox } from "./actions.js";
-import { $, drag } from "./dom.js";
+import { $, drag, far, spotOf } from "./dom.js";
 import { shown } from "./player.js";
+import { hoverMarks, pressMarks } from "./sketching.js";
 import { fit, moveView, toFrame, toScreen, visibleBoxes } from "./stage.js";
 import { state, update } from "./state.js";
 
 const canvas = $("#stage");
 const GRIP = 6;
-const SLOP = 3; // A click may wander this far without becoming a drag.
-const spotOf = (event) => [event.offsetX, event.offsetY];
-const far = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]) > SLOP;
 const area = ({ box }) => (box[2] - box[0]) * (box[3] - box[1]);
 const upright = ([x1, y1, x2, y2]) => [Math.min(x1, x2), Math.min(y1, y2), Math.max(x1, x2), Math.max(y1, y2)];
 
@@ -64,16 +62,17 @@ function startMoving(press, { id, box, sides, kind }) {
   drag(press, onMove, () => draft && draft === state.draft && placeBox(draft));
 }
 
-function startPanning(press) {
+function startPanning(press, onClick = () => state.mode || update({ selected: null, focus: [] })) {
   const point = toFrame(spotOf(press));
   let moved = press.button !== 0;
   const onMove = (move) => (moved ||= far(spotOf(press), spotOf(move))) && moveView(point, spotOf(move));
-  drag(press, onMove, () => moved || state.mode || update({ selected: null, focus: [] }));
+  drag(press, onMove, () => moved || onClick());
 }
 
 canvas.addEventListener("pointerdown", (press) => {
   const hit = grab(spotOf(press));
   if (press.button !== 0) startPanning(press);
+  else if (state.tool) pressMarks(press, startPanning);
   else if (state.mode === "draw") startDrawing(press);
   else if (!hit) startPanning(press);
   else if (state.mode) choose(hit.id);
@@ -85,12 +84,12 @@ canvas.addEventListener("pointermove", (move) => {
   if (mode === "draw" && draft?.corner) {
     update({ draft: { ...draft, frame: shown.frame, box: upright(toFrame([...draft.corner, ...spotOf(move)])) } });
   }
-  if (!move.buttons) canvas.style.cursor = cursorFor(grab(spotOf(move)));
+  if (!move.buttons) canvas.style.cursor = state.tool ? hoverMarks(move) : cursorFor(grab(spotOf(move)));
 });
 
 canvas.addEventListener("wheel", (wheel) => {
   wheel.preventDefault();
   moveView(toFrame(spotOf(wheel)), spotOf(wheel), Math.exp(-wheel.deltaY * (wheel.ctrlKey ? 0.01 : 0.002)));
 });
-canvas.addEventListener("dblclick", (click) => grab(spotOf(click)) || fit());
+canvas.addEventListener("dblclick", (click) => state.tool || grab(spotOf(click)) || fit());
 canvas.addEventListener("contextmenu", (event) => event.preventDefault());

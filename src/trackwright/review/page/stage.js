@@ -2,6 +2,7 @@
 
 import { boxesAt, outlineNow, trailFrames } from "./boxes.js";
 import { $, FONT, surface, theme } from "./dom.js";
+import { paintMarks } from "./overlay.js";
 import { shown } from "./player.js";
 import { clamp, className, colour, state, update, watch } from "./state.js";
 
@@ -69,7 +70,7 @@ function paint() {
   else paintBlank(pen, left, top, right - left, bottom - top);
   if (!shown.frame) return;
   const prominent = (id) => id === state.selected || state.focus.includes(id);
-  const opacity = (id) => (state.focus.length && !prominent(id) ? 0.65 : 1);
+  const opacity = (id) => (state.tool ? 0.45 : state.focus.length && !prominent(id) ? 0.65 : 1);
   const [x1, y1, x2, y2] = toFrame([0, 0, 2 * middle[0], 2 * middle[1]]);
   const boxes = visibleBoxes().filter(({ box }) => box[2] > x1 && box[3] > y1 && box[0] < x2 && box[1] < y2);
   boxes.sort((a, b) => prominent(a.id) - prominent(b.id) || a.box[3] - b.box[3]);
@@ -81,6 +82,7 @@ function paint() {
     if (detailed(each)) paintBox(pen, each, prominent(each.id));
     else paintPlainly(pen, each);
   }
+  if (state.tool) paintMarks(pen, toScreen);
   canvas.dataset.frame = shown.frame;
 }
 
@@ -162,7 +164,9 @@ watch(paint, () => {
   const { selected, focus, draft, trails, playing } = state;
   const boxes = [0, 0.5, 1].map((share) => boxesAt(shown.frame - Math.round(share * trailFrames())));
   if (boxes[0]?.length > CROWD && selected === null && !focus.length && !view) boxes.length = 1; // No trail is drawn.
-  return [shown.frame, shown.picture, ...boxes, outlineNow(), view, middle, selected, focus, draft, trails, playing];
+  const own = [view, middle, selected, focus, draft, trails, playing];
+  const marking = [state.tool, state.marks, state.marked, state.sketch, state.aim];
+  return [shown.frame, shown.picture, ...boxes, outlineNow(), ...own, ...marking];
 });
 new ResizeObserver(() => {
   middle = [canvas.clientWidth / 2, canvas.clientHeight / 2];

@@ -22,6 +22,8 @@ export const state = {
   doubts: [],
   doubtCount: 0,
   searching: true,
+  marks: { points: [], lines: [], zones: [] }, // A change puts a new object in its place.
+  marked: {}, // What the server makes of them.
   // The page's own.
   frame: 1,
   playing: false,
@@ -30,6 +32,9 @@ export const state = {
   doubt: null, // The doubt on the card.
   focus: [], // The tracks of the doubt being looked at.
   mode: null, // "draw", "merge" or "swap", while that waits for the pointer.
+  tool: null, // "points", "lines" or "zones", while marks are made.
+  sketch: null, // The points so far of a line or zone, and where the next would be.
+  aim: null,
   markFrom: null, // Where the range being marked as reviewed starts.
   draft: null, // A box that is being dragged or saved: { id, frame, box }.
   trails: true,
