@@ -14,6 +14,7 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from trackwright.core.arrays import Floats, Image
 from trackwright.core.errors import InputError
 from trackwright.io.atomic import atomic_path, check_destination
+from trackwright.io.sound import Sound
 
 log = logging.getLogger(__name__)
 
@@ -26,8 +27,14 @@ def check_video_path(path: str | PathLike[str]) -> None:
     check_destination(path)
 
 
-def write_video(images: Iterable[Image], path: str | PathLike[str], fps: float, times: Floats | None = None) -> None:
-    """Encode `images` as H.264, evenly at `fps` or at `times` in seconds.
+def write_video(
+    images: Iterable[Image],
+    path: str | PathLike[str],
+    fps: float,
+    times: Floats | None = None,
+    sound: Sound | None = None,
+) -> None:
+    """Encode `images` as H.264, evenly at `fps` or at `times` in seconds, and `sound` as AAC.
 
     Browsers need even sides, so an odd one gains a row or column at the bottom or right. After Ctrl-C the frames
     so far are kept as a whole video, unless that would replace an earlier file.
@@ -44,6 +51,7 @@ def write_video(images: Iterable[Image], path: str | PathLike[str], fps: float, 
         codec = stream.codec_context
         codec.pix_fmt, codec.time_base = "yuv420p", Fraction(1, ticks_per_second)
         codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
+        audio = sound and container.add_stream("aac", sound.rate, layout="mono")
         try:
             for image in images:
                 if not count:
@@ -66,9 +74,17 @@ def write_video(images: Iterable[Image], path: str | PathLike[str], fps: float, 
         if not count:
             raise InputError(f"{path}: there is no frame to write")
         container.mux(stream.encode())
+        if sound and audio:
+            container.mux([*audio.encode(_audio_frame(sound)), *audio.encode()])
     if interrupted:
         log.warning("Interrupted: %s holds the first %d frames.", path, count)
         raise KeyboardInterrupt
+
+
+def _audio_frame(sound: Sound) -> av.AudioFrame:
+    frame = av.AudioFrame.from_ndarray(sound.samples.astype(np.float32)[None], "fltp", "mono")
+    frame.sample_rate, frame.time_base, frame.pts = sound.rate, Fraction(1, sound.rate), round(sound.start * sound.rate)
+    return frame
 
 
 def _fitted(image: Image, width: int, height: int) -> Image:

@@ -33,7 +33,7 @@ class Figures(NamedTuple):
 
 def pose_figures(rng: np.random.Generator, scene: Scene) -> Figures:
     who = scene.truth.id
-    people = who.max(initial=0) + 1
+    people = scene.last_identity + 1
     top = _TOPS[rng.permutation(len(_TOPS))[who % len(_TOPS)]]
     trousers, skin, hair, shoes, bag = (
         choices[rng.integers(len(choices), size=people)[who]] for choices in (_TROUSERS, _SKINS, _HAIRS, _SHOES, _BAGS)

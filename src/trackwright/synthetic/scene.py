@@ -1,6 +1,6 @@
 """Seeded scenes with exact ground truth: objects that cross, hide each other, enter and leave. Geometry only."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +9,10 @@ from trackwright.core.arrays import Floats, Integers, Mask
 from trackwright.core.boxes import overlaps
 from trackwright.core.camera import Camera
 from trackwright.core.tables import Tracks
-from trackwright.synthetic.motion import Arena, Points, move_camera, move_objects, wander
+from trackwright.synthetic.motion import Arena, Paths, Points, move_camera, move_objects, wander
 from trackwright.synthetic.settings import SceneSettings
 
-__all__ = ["Occluders", "Scene", "SceneSettings", "generate_scene"]
+__all__ = ["Occluders", "Scene", "SceneSettings", "World", "film", "generate_scene", "populate"]
 
 _DEPTH_RANGE = 0.2, 3.0
 """Objects are in view between these multiples of the camera's distance from the origin."""
@@ -51,14 +51,35 @@ class Scene:
     frame_size: tuple[int, int]
     length: int
     """In frames."""
+    last_identity: int
+    """Of the whole event, of which this camera may have seen only a part."""
+
+
+class World(NamedTuple):
+    """What happens on the ground, whoever films it."""
+
+    paths: Paths
+    size: Floats
+    """(frames, objects, 3)."""
+    occluders: Occluders
+
+    def at(self, frames: Integers) -> "World":
+        position, heading, lap = self.paths
+        return World(Paths(position[frames], heading[frames], lap[frames]), self.size[frames], self.occluders)
 
 
 def generate_scene(seed: int, settings: SceneSettings = SceneSettings()) -> Scene:  # noqa: B008 (frozen)
     """The same seed and settings give the same scene."""
     rng = np.random.default_rng(seed)
+    camera = move_camera(rng, settings, np.arange(settings.length) / settings.fps)
+    scene = film(populate(rng, settings, camera, *_survey(rng, settings, camera)), settings, camera)
+    identity = _number_by_first_sight(scene.truth.id)
+    return replace(scene, truth=replace(scene.truth, id=identity), last_identity=int(identity.max(initial=0)))
+
+
+def populate(rng: np.random.Generator, settings: SceneSettings, camera: Camera, arena: Arena, count: int) -> World:
+    """`count` objects that move about `arena`, among occluders that are spread across `camera`'s picture."""
     times = np.arange(settings.length) / settings.fps
-    camera = move_camera(rng, settings, times)
-    arena, count = _survey(rng, settings, camera)
     occluders = _place_occluders(rng, settings, camera)
     sizes = np.array(settings.size) * np.exp(
         settings.size_spread * (rng.normal(size=(count, 1)) + rng.normal(0, 0.4, (count, 3)))
@@ -66,10 +87,15 @@ def generate_scene(seed: int, settings: SceneSettings = SceneSettings()) -> Scen
     radii = np.append(sizes[:, :2].mean(1), np.where(occluders.bottom > 0, 0.3, 1) * occluders.width) / 2
     paths = move_objects(rng, settings, arena, radii, occluders.ground.view(complex).ravel())
     shapes = wander(rng, times, settings.motion.beat_seconds, 3 * count).reshape(len(times), count, 3)
+    return World(paths, sizes * np.exp(settings.motion.deformation * shapes * [1, 1, 0.4]), occluders)
 
+
+def film(world: World, settings: SceneSettings, camera: Camera) -> Scene:
+    """What `camera` sees of `world`. An object has the same identity for every camera."""
+    paths, sizes, occluders = world
     frame, which = np.nonzero(_in_view(settings, camera[:, None], paths.position, margin=0.5))
     position, heading = paths.position[frame, which], paths.heading[frame, which]
-    size = sizes[which] * np.exp(settings.motion.deformation * shapes[frame, which] * [1, 1, 0.4])
+    size = sizes[frame, which]
     box, depth = _outline(camera.matrix[frame], position, size[:, 2] / 2, heading, size)
     clipped = box.clip(0, settings.frame_size * 2)
     in_frame = _area(clipped) / _area(box)
@@ -77,7 +103,7 @@ def generate_scene(seed: int, settings: SceneSettings = SceneSettings()) -> Scen
 
     frame, clipped = frame[kept], clipped[kept]
     visibility = _uncovered(frame, clipped, depth[kept], *_outline_occluders(camera, occluders))
-    identity = _number_by_first_sight(paths.lap[frame, which[kept]] * count + which[kept])
+    identity = paths.lap[frame, which[kept]] * sizes.shape[1] + which[kept] + 1
     return Scene(
         truth=Tracks(frame=frame + 1, box=clipped if settings.clip_boxes else box[kept], id=identity),
         visibility=visibility if settings.clip_boxes else visibility * in_frame[kept],
@@ -89,6 +115,7 @@ def generate_scene(seed: int, settings: SceneSettings = SceneSettings()) -> Scen
         fps=settings.fps,
         frame_size=settings.frame_size,
         length=settings.length,
+        last_identity=int(identity.max(initial=0)),
     )
 
 
