@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+from events import small_event, watching, witnesses
+
+from trackwright.scene.demo import true_offsets
+from trackwright.scene.sync_paths import match_paths
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("view", [1, 2])
+def test_trajectories_give_the_offset_within_a_frame(seed, view):
+    match = match_paths(witnesses(seed)[0].sightings, witnesses(seed)[view].sightings)
+    assert match.seconds == pytest.approx(true_offsets(small_event(seed))[view], abs=0.05)
+
+
+def test_a_camera_that_is_off_by_a_step_gives_the_same_offset():
+    a, b = (seen.sightings for seen in witnesses()[:2])
+    moved = b._replace(place=b.place + np.array([0.3, -0.2]))
+    assert match_paths(a, moved).seconds == pytest.approx(match_paths(a, b).seconds, abs=0.02)
+
+
+def test_other_people_on_the_same_ground_get_no_offset():
+    assert all(match_paths(a.sightings, b.sightings) is None for a in witnesses(1) for b in witnesses(2))
+
+
+def test_one_wanderer_is_enough_but_a_straight_walk_a_circle_or_standing_is_not():
+    frame = np.arange(1, 400)
+
+    def offset(x, y):
+        whole, late = watching((1, frame, x, y)), watching((7, frame[:-30], x[30:], y[30:]))
+        return (match := match_paths(whole.sightings, late.sightings)) and match.seconds
+
+    assert offset(5 * np.sin(frame / 47), 4 * np.sin(frame / 29)) == pytest.approx(3, abs=0.02)
+    assert offset(0.13 * frame, 0 * frame) is None
+    assert offset(2 * np.sin(frame / 15), 2 * np.cos(frame / 15)) is None
+    assert offset(0 * frame, 0 * frame) is None
