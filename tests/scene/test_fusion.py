@@ -72,3 +72,8 @@ def test_a_generated_event_is_fused_within_a_tenth_of_a_metre(seed):
 
     truth = end_to_end([filmed.scene.truth for filmed in event])
     assert tw.evaluate(truth, end_to_end(tracks)).combined["IDF1"] > 85
+
+
+def test_one_who_leaves_by_a_door_as_another_enters_is_not_the_other():
+    door = watching((1, FRAME[:52], X[:52], 0), (2, FRAME[47:], 2 * X[49] - X[47:], 0.1))
+    assert [identities(tracks) for tracks in fuse([door, door], 10)[0]] == [[(1, 52), (2, 53)]] * 2

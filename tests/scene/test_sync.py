@@ -67,6 +67,13 @@ def test_a_silent_video_is_placed_by_its_trajectories_and_a_stranger_is_not():
     assert result.views[0].tracks is None
 
 
+def test_sound_that_is_out_of_step_with_its_picture_is_overruled(caplog):
+    shot, scene, sound = small_event()[2]
+    write_video([BLACK] * scene.length, "c.mp4", shot.fps, sound=sound._replace(start=0.6))
+    assert placing(run("a", "c")) == [(0, "reference"), (2.37, "trajectories")]
+    assert "out of step" in caplog.text
+
+
 def test_others_are_placed_through_a_video_whose_offset_is_given():
     result = synchronise(["mute.mp4", "a.mp4", "b.mp4"], "out", offsets={"a": -2.37})
     assert placing(result) == [(0, "reference"), (-2.37, "manual"), (-3.37, "sound")]

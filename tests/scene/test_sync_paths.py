@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from events import small_event, watching, witnesses
@@ -34,3 +36,14 @@ def test_one_wanderer_is_enough_but_a_straight_walk_a_circle_or_standing_is_not(
     assert offset(0.13 * frame, 0 * frame) is None
     assert offset(2 * np.sin(frame / 15), 2 * np.cos(frame / 15)) is None
     assert offset(0 * frame, 0 * frame) is None
+
+
+def test_strangers_in_a_corridor_get_no_offset():
+    rng = np.random.default_rng(0)
+
+    def corridor():
+        walks = [np.arange(0, 20, pace) for pace in rng.lognormal(-2, 0.05, 10)]
+        paths = [(k, rng.integers(1, 400) + np.arange(len(x)), x[:: k % 2 or -1], k % 2) for k, x in enumerate(walks)]
+        return watching(*paths).sightings
+
+    assert not any(match_paths(a, b) for a, b in combinations([corridor() for _ in range(7)], 2))

@@ -17,7 +17,7 @@ from scipy.sparse import coo_array
 from trackwright.core.arrays import Floats, Integers
 from trackwright.scene.fusion_links import link_doubts
 from trackwright.scene.inputs import by_track
-from trackwright.scene.sightings import Sightings, Witness, evidence, meetings, ranges
+from trackwright.scene.sightings import MAX_EVIDENCE_AGAINST, Sightings, Witness, evidence, meetings, ranges
 from trackwright.scene.smoothing import changes, ends
 
 _STEP = 0.2
@@ -142,7 +142,10 @@ def _join(spans: Floats, links: coo_array) -> Integers:
     heapq.heapify(queue)
     while queue and -queue[0][0] > _MIN_EVIDENCE:
         cost, a, b = heapq.heappop(queue)
-        if between[a].get(b) != -cost or _seen_at_once(spans[members[a]], spans[members[b]]):
+        if (
+            between[a].get(b) != -cost
+            or -cost - _evidence_of_two(spans[members[a]], spans[members[b]]) <= _MIN_EVIDENCE
+        ):
             continue
         a, b = sorted((a, b), key=lambda group: -len(between[group]))
         members[a] += members.pop(b)
@@ -159,10 +162,12 @@ def _join(spans: Floats, links: coo_array) -> Integers:
     return group
 
 
-def _seen_at_once(a: Floats, b: Floats) -> bool:
+def _evidence_of_two(a: Floats, b: Floats) -> float:
+    """From pieces of two groups that one view sees at once. For a moment, they may be a break or a swap."""
     (view_a, first_a, last_a), (view_b, first_b, last_b) = a.T[:, :, None], b.T[:, None]
+    seconds = np.where(view_a == view_b, np.minimum(last_a, last_b) - np.maximum(first_a, first_b), -1)
     allowed = (np.minimum(last_a - first_a, last_b - first_b) / 2).clip(max=_MAX_DOUBLED_SECONDS)
-    return bool(((view_a == view_b) & (np.minimum(last_a, last_b) - np.maximum(first_a, first_b) >= allowed)).any())
+    return np.inf if (seconds >= allowed).any() else MAX_EVIDENCE_AGAINST * float((seconds + _STEP)[seconds >= 0].sum())
 
 
 def _without_doubles(view: _Pieces, pieces: Integers, group: Integers) -> Integers:

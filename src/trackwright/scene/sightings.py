@@ -18,7 +18,7 @@ _BODY_ERROR = 0.35
 """In sizes. Each camera sees another side of an object, and no calibration is exact."""
 _ROOM = 50
 """The ground that an object has to itself, in squares of its size."""
-_MAX_EVIDENCE_AGAINST = 4.0
+MAX_EVIDENCE_AGAINST = 4.0
 _MAX_GAP_SECONDS = 1.0
 _MAX_GAP_STEPS = 2.5
 
@@ -105,7 +105,7 @@ def evidence(a: Sightings, b: Sightings) -> Floats:
     determinant = xx * yy - xy**2
     squared = (yy * x**2 - 2 * xy * x * y + xx * y**2) / determinant
     ratio = np.log(_ROOM * a.size * b.size / (2 * np.pi * np.sqrt(determinant))) - squared / 2
-    return np.asarray(np.maximum(ratio, -_MAX_EVIDENCE_AGAINST))
+    return np.asarray(np.maximum(ratio, -MAX_EVIDENCE_AGAINST))
 
 
 def meetings(a: Sightings, b: Sightings, step: float) -> tuple[Integers, Integers]:

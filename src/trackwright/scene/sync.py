@@ -26,7 +26,7 @@ from trackwright.scene.sync_folder import (
     read_sync,
     write_index,
 )
-from trackwright.scene.sync_offsets import Fit, Match, Pair, fit_offsets
+from trackwright.scene.sync_offsets import MAX_DISAGREEMENT_SECONDS, Fit, Match, Pair, fit_offsets
 from trackwright.scene.sync_paths import match_paths
 from trackwright.scene.sync_sound import match_sounds
 from trackwright.scene.sync_views import Options, View, find_recordings, open_views
@@ -114,10 +114,20 @@ def _place(views: list[View], given: dict[Pair, Match]) -> list[SyncedView]:
     known = {view for pair in given for view in pair}
     pairs = [pair for pair in combinations(range(len(views)), 2) if not known.issuperset(pair)]
     heard = {(a, b): match for a, b in pairs if (match := match_sounds(views[a].sound, views[b].sound))}
-    fit = fit_offsets(len(views), heard | given)
-    apart = [(a, b) for a, b in pairs if fit.groups[a] != fit.groups[b] and views[a].camera]
-    seen = {(a, b): match for a, b in apart if (match := match_paths(*(views[at].witness.sightings for at in (a, b))))}
-    joined, fit = fit, fit_offsets(len(views), fit.kept | seen)
+    with_cameras = pairs if views[0].camera else []
+    seen = {
+        (a, b): match
+        for a, b in with_cameras
+        if (match := match_paths(*(views[at].witness.sightings for at in (a, b))))
+    }
+    for a, b in sorted(heard.keys() & seen.keys()):
+        if (apart := abs(heard[a, b].seconds - seen[a, b].seconds)) > MAX_DISAGREEMENT_SECONDS:
+            message = "The sound of %s and %s is %.2f s out of step with their trajectories, which are followed."
+            log.warning(message, views[a].source.name, views[b].source.name, apart)
+            del heard[a, b]
+    joined = fit_offsets(len(views), heard | given)
+    bridges = {(a, b): match for (a, b), match in seen.items() if joined.groups[a] != joined.groups[b]}
+    fit = fit_offsets(len(views), joined.kept | bridges)
 
     reference = 0 if given else int(np.bincount(fit.groups)[fit.groups].argmax())
     entries = []

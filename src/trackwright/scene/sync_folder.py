@@ -8,9 +8,9 @@ tracks/NAME.csv    each placed view's tracks, in its own frames and pixels, with
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, FiniteFloat, PositiveFloat, ValidationError
+from pydantic import BaseModel, FiniteFloat, PlainSerializer, PositiveFloat, ValidationError
 
 from trackwright.core.errors import InputError
 from trackwright.io.atomic import PathLike, atomic_path
@@ -19,18 +19,19 @@ INDEX, TRAJECTORIES, TRACKS = "sync.json", "trajectories.csv", "tracks"
 _FORMAT, _VERSION = "trackwright-sync", 1
 
 Basis = Literal["reference", "manual", "sound", "trajectories"]
+_File = Annotated[Path, PlainSerializer(Path.as_posix, when_used="json")]
 
 
 class SyncedView(BaseModel):
     name: str
-    source: Path
+    source: _File
     """For `find_source`: a video, or any other recording."""
     fps: PositiveFloat
-    camera: Path | None = None
+    camera: _File | None = None
     """For `read_calibration`."""
     rescaled: bool = False
     """Whether the video may have another size than the camera was calibrated for."""
-    tracks: Path | None = None
+    tracks: _File | None = None
     """With the shared identities."""
     offset: FiniteFloat | None = None
     """The time of its first frame on the shared clock, in seconds, or None if it could not be placed.
@@ -44,7 +45,7 @@ class SyncedView(BaseModel):
 
 class Synchronised(BaseModel):
     views: list[SyncedView]
-    trajectories: Path | None = None
+    trajectories: _File | None = None
     """For `read_trajectories`."""
 
     @property

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from trackwright.core.arrays import Floats, Integers
 
-_MAX_DISAGREEMENT_SECONDS = 0.25
+MAX_DISAGREEMENT_SECONDS = 0.25
 """Sound needs this long for 85 m."""
 _GIVEN_WEIGHT = 1e4
 
@@ -47,7 +47,7 @@ def fit_offsets(count: int, matches: Mapping[Pair, Match]) -> Fit:
         residual = abs(design @ offsets - measured * weight)
         shown = 1 - (design * inverse.T).sum(1)
         suspicion = np.where((shown > 1e-6) & np.isfinite(lead), residual / np.sqrt(shown.clip(1e-6)), 0)
-        if not suspicion.any() or (residual / shown.clip(1e-6))[suspicion.argmax()] <= _MAX_DISAGREEMENT_SECONDS:
+        if not suspicion.any() or (residual / shown.clip(1e-6))[suspicion.argmax()] <= MAX_DISAGREEMENT_SECONDS:
             return Fit(offsets, connected_components(design.T @ design != 0)[1], kept)
         suspect = suspicion > 0.999 * suspicion.max()
         wrong = suspect & (lead < 2 * lead[suspect].min())

@@ -28,7 +28,9 @@ _LEG_SECONDS = 3.0
 """A pair of tracks counts for this long in each direction. Strangers also walk a path at one pace."""
 _MIN_LEGS = 3.5
 _MIN_SHARE = 0.35
-_MIN_LEAD = 2.0
+_MIN_LEAD = 4.0
+"""Unrelated walkers in a corridor reach 3."""
+_LEAST_RIVAL = 0.6
 _REFINEMENTS = 3
 
 
@@ -60,7 +62,7 @@ def match_paths(a: Sightings, b: Sightings) -> Match | None:
     shared = _seen_by(first, b, reach), _seen_by(second, a, reach)
     judged = [(*_judge(first, second, shared, offset), offset) for offset in _candidates(first, second, reach)]
     (legs, share, offset), *others = sorted(judged, key=lambda found: -found[0] * found[1])
-    lead = legs * share / max(_MIN_LEGS * _MIN_SHARE / _MIN_LEAD, 0, *(other[0] * other[1] for other in others))
+    lead = legs * share / max([_LEAST_RIVAL, *(other[0] * other[1] for other in others)])
     if legs < _MIN_LEGS or share < _MIN_SHARE or lead < _MIN_LEAD:
         return None
     for _ in range(_REFINEMENTS):
