@@ -48,6 +48,6 @@ def test_a_gap_is_filled_on_a_straight_line_and_marked():
 def test_a_pile_of_boxes_is_thinned_and_its_neighbour_is_tracked(caplog):
     boxes = np.vstack([np.tile([100, 100, 140, 200], (5000, 1)), [500, 100, 540, 200]])
     tracks = tw.track(tw.Detections(frame=np.repeat([1, 2, 3], 5001), box=np.tile(boxes, (3, 1))), method="lp2d")
-    assert len(tracks) == 3 * (lp2d._DEEPEST_PILE + 1)
+    assert len(tracks) == 3 * (lp2d._KEPT_OF_PILE + 1)
     assert tracks.detection_index[tracks.box[:, 0] == 500].tolist() == [5000] * 3
     assert "left out" in caplog.text

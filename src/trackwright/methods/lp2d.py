@@ -31,8 +31,8 @@ _DISTANCE_COST, _RESIZE_COST, _GAP_COST = 2.0, 2.0, 0.3
 _PROBABILITIES = 0.5, 0.95
 """Of a detection's being true, at the lowest and the highest level of score."""
 _WINDOW_BOXES, _LOOKAHEAD_FRAMES = 4000, 4 * _LONGEST_LINK
-_DEEPEST_PILE = 10
-"""Of boxes of one size on one spot. The links between two piles grow with the square of this."""
+_PILE_BOXES, _KEPT_OF_PILE = 16, 4
+"""More boxes of one size on one spot are a pile. The links between two piles grow with the square of what is kept."""
 _COST_UNIT = 1e-4
 """Costs are whole multiples of this, so that rounding cannot make the solver cycle."""
 
@@ -68,13 +68,15 @@ def track_lp2d(
 
 
 def _without_piles(table: Tracks) -> Tracks:
-    """The best boxes of each spot: a frame, a width and a height within a factor of two, and a cell of that size."""
+    """A spot is a frame, a width and a height within a factor of two, and a cell of that size."""
     octaves = np.floor(np.log2(sizes(table.box)))
     spots = np.column_stack([octaves, np.floor(centres(table.box) / 2**octaves), table.frame])
     order = np.lexsort((-table.score, *spots.T))
-    buried = order[_DEEPEST_PILE:][(spots[order[_DEEPEST_PILE:]] == spots[order[:-_DEEPEST_PILE]]).all(1)]
+    spot = np.append(0, np.diff(spots[order], axis=0).any(1).cumsum())
+    rank = np.arange(len(order)) - np.searchsorted(spot, spot)
+    buried = order[(np.bincount(spot)[spot] > _PILE_BOXES) & (rank >= _KEPT_OF_PILE)]
     if len(buried):
-        log.warning("%d boxes lie under %d better ones on the same spot, and are left out.", len(buried), _DEEPEST_PILE)
+        log.warning("%d boxes lie in piles, under better ones on the same spot, and are left out.", len(buried))
     return table[np.delete(np.arange(len(table)), buried)]
 
 

@@ -33,7 +33,8 @@ def read(path: Path, options: Options) -> Rows:
         raise InputError("two of its images have the same id.")
     if strays := [entry["image_id"] for entry in annotations if entry["image_id"] not in frames]:
         raise InputError(f"an annotation is of image {strays[0]!r}, which is not among its images.")
-    names = {int(entry["id"]): str(entry.get("name") or entry["id"]) for entry in document.get("categories") or ()}
+    categories = document.get("categories") or ()
+    names = {int(entry["id"]): str(entry.get("name") or entry["id"]).strip() for entry in categories}
     names = {number: name for number, name in names.items() if name != str(number)}
     return _rows(annotations, [frames[entry["image_id"]] for entry in annotations], names)
 

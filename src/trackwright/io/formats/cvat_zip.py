@@ -38,7 +38,7 @@ def _member(archive: ZipFile, name: str) -> bytes | None:
 
 def write(table: Tracks, path: Path, options: Options) -> None:
     labels = mot.CLASSES if mot.has_mot_classes(table) else class_labels(table)
-    with TemporaryDirectory() as scratch, ZipFile(path, "w", ZIP_DEFLATED) as archive:
+    with TemporaryDirectory() as scratch, ZipFile(path, "w", ZIP_DEFLATED, compresslevel=3) as archive:
         truth = Path(scratch, "gt.txt")
         mot.write_labelled(table, np.searchsorted(list(labels), table.class_id) + 1, truth)
         archive.write(truth, "gt/gt.txt")

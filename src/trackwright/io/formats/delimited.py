@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from trackwright.core.errors import InputError
-from trackwright.io.files import decode
+from trackwright.io.files import decode as decode
 from trackwright.io.formats.rows import MISSING
 
 _SEPARATORS = ",;\t| "
