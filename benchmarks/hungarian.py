@@ -19,7 +19,7 @@ from trackwright.learning.hungarian_training import exact_labels, generated_dist
 from trackwright.methods import hungarian_network as dhn
 
 SIZES = (2, 5, 10, 25, 50)
-TEMPERATURES = (0.003, 0.01, 0.03, 0.1)
+TEMPERATURES = (0.01, 0.03, 0.1)  # Any colder, and the softmax cuts off its largest logits.
 SEED = 1234
 
 

@@ -1,7 +1,7 @@
 """Rebuild the Deep Hungarian Network that ships, or train another. It needs no data.
 
 python training/hungarian.py
-python training/hungarian.py --hidden-size 256 --as-published --learning-rate 0.001 --steps 300 -o paper.safetensors
+python training/hungarian.py --hidden-size 256 --as-published --learning-rate 0.001 --steps 200 -o paper.safetensors
 """
 
 import argparse

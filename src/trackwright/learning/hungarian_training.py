@@ -8,7 +8,8 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, normalize
 
 from trackwright.learning.events import Event
-from trackwright.learning.loss import Cells, affinity, soft_assignment
+from trackwright.learning.loss import Cells, soft_assignment
+from trackwright.methods.affinity import affinity
 from trackwright.methods.hungarian_network import REJECT_DISTANCE, DeepHungarianNetwork, associate_exactly
 
 MAX_OBJECTS = 25
@@ -48,10 +49,11 @@ def generated_distances(rng: np.random.Generator, count: int, targets: int, cand
         boxes = torch.cat([centre - size / 2, centre + size / 2], -1)
         return boxes, looks[seen] + noise(length, _LOOK_SIZE) * look_noise, 1 - doubt * between(0, 1, length) ** 3
 
-    *before, target_scores = observe(torch.arange(targets).expand(count, -1))
-    *after, scores = observe(torch.where(found, places, unrelated))
+    target_boxes, target_looks, target_scores = observe(torch.arange(targets).expand(count, -1))
+    boxes, candidate_looks, scores = observe(torch.where(found, places, unrelated))
     weights = torch.where(between(0, 1) < 0.5, (target_scores[:, :, None] * scores[:, None]).sqrt(), 1.0)
-    distances: Tensor = 1 - weights * (1 + torch.vmap(affinity)(*before, *after)) / 2
+    affinities = torch.vmap(affinity)(target_boxes, target_looks, boxes, candidate_looks)
+    distances: Tensor = 1 - weights * (1 + affinities) / 2
     return distances.clamp(0, 1)
 
 
