@@ -1,5 +1,3 @@
-import logging
-import signal
 import subprocess
 import sys
 import time
@@ -7,25 +5,8 @@ import time
 import pytest
 from clips import make_clip, make_sequence
 
-from trackwright.cli.main import main
 from trackwright.io.footage import open_footage
 from trackwright.io.formats import read_tracks
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Runs the command in this process, and gives its exit status and what it said."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(logging.getLogger("trackwright"), "handlers", [])
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["trackwright", *line.split()])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, "".join(capsys.readouterr())
-
-    return run
 
 
 def test_help_imports_nothing_heavy():
@@ -123,7 +104,7 @@ def test_the_detections_of_two_sequences_give_results_named_after_each(run, tmp_
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 def test_a_stopped_rendering_leaves_a_video_that_plays(tmp_path):
     make_sequence(tmp_path / "s")
-    (tmp_path / "long.txt").write_text("900000,1,0,0,9,9,1\n")
+    (tmp_path / "long.txt").write_text("90000,1,0,0,9,9,1\n")
     command = [sys.executable, "-m", "trackwright", "render", "s", "long.txt", "-o", "out.mp4"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
         while process.poll() is None and not any(tmp_path.glob(".out.*")):

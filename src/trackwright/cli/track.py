@@ -2,14 +2,21 @@
 
 import logging
 import os
+import sys
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from trackwright.cli.messages import explain
+from trackwright.cli.messages import explain, until_pipe_closes, without_secrets
 from trackwright.cli.workers import Cluster, Jobs, workers
 from trackwright.core.errors import InputError
+from trackwright.io.address import is_stream
+from trackwright.pipeline.settings import Settings
+
+if TYPE_CHECKING:
+    from trackwright.pipeline.batch import Outcome
 
 log = logging.getLogger(__name__)
 
@@ -32,14 +39,26 @@ DetectorName = Annotated[
 
 def track(
     context: typer.Context,
-    source: SourcePath,
+    source: Annotated[
+        str,  # As a Path, a URL would lose a slash.
+        typer.Argument(
+            metavar="SOURCE",
+            help="A video, a folder of images, a detections file, a MOTChallenge sequence folder, a folder of those, "
+            "an RTSP or HTTP URL, or a camera's number.",
+        ),
+    ],
     detections: Annotated[
         Path | None,
         typer.Option("--detections", "-d", help="The boxes to track: a file, or a folder with one for each source."),
     ] = None,
     output: Annotated[
         Path,
-        typer.Option("--output", "-o", help="A file, whose extension chooses the format, or a folder for NAME.txt."),
+        typer.Option(
+            "--output",
+            "-o",
+            help="A file, whose extension chooses the format, a folder for NAME.txt, "
+            "or - for JSON Lines on standard output.",
+        ),
     ] = Path("tracks"),
     online: Annotated[bool, typer.Option("--online", help="Use nothing from later frames.")] = False,
     model: Annotated[Path | None, typer.Option(metavar="FILE", help="A trained model.")] = None,
@@ -64,34 +83,60 @@ def track(
     ] = None,
     jobs: Jobs = 1,
     cluster: Cluster = None,
+    force: Annotated[bool, typer.Option("--force", help="Also track a folder's recordings that are done.")] = False,
+    give_up_after: Annotated[
+        float | None, typer.Option(metavar="SECONDS", min=0, help="Stop waiting for a stream that is gone this long.")
+    ] = None,
 ) -> None:
-    """Track the objects in a recording, or in a folder of them."""
+    """Track the objects in a recording, a folder of them, or a live stream."""
     if context.args and not classes:
-        context.fail(f"Got an extra argument ({context.args[0]}). To track several sources, give their folder.")
+        extra = without_secrets(context.args[0])
+        context.fail(f"Got an extra argument ({extra}). To track several sources, give their folder.")
     if detections and detector:
         context.fail("Give either --detections or --detector, not both.")
+    if is_stream(source) and (detections or cluster):
+        context.fail("A stream is detected and tracked here, so it takes neither --detections nor --cluster.")
     # By default torch's threads spin while they wait, and then collapse when another program is busy.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    from trackwright.io.progress import progress
-    from trackwright.pipeline import batch
-    from trackwright.pipeline.track import Settings
-
-    planned = batch.plan(source, output, detections=detections, video=render, fps=fps)
-    classes = classes and classes + context.args
+    classes, written = classes and classes + context.args, None if str(output) == "-" else output
     settings = Settings(
         detector=detector, classes=classes, detect_every=detect_every, online=online, method=method, model=model
     )
-    failed = []
-    with workers(min(jobs, len(planned)), cluster) as executor:
-        outcomes = batch.run(planned, settings, executor)
-        for job, tracks, boxes, error in progress(outcomes, "Sources", len(planned)) if planned[1:] else outcomes:
-            if error is None:
-                written = f"{job.output} and {job.video}" if job.video else job.output
-                log.info("%s: %d tracks with %d boxes, in %s", job.source.name, tracks, boxes, written)
-            elif len(planned) == 1:
-                raise error
-            else:
-                log.error("%s: %s", job.source.name, explain(error))
-                failed.append(job.source.name)
+    with until_pipe_closes():
+        if is_stream(source):
+            from trackwright.pipeline import live
+
+            live.record(live.open_stream(source, fps, give_up_after), settings, written, render)
+            return
+        from trackwright.pipeline import batch
+
+        planned = batch.plan(Path(source), written, detections=detections, video=render, fps=fps)
+        is_archive = planned[0].source.path != Path(source)
+        with workers(min(jobs, len(planned)), cluster, isolated=len(planned) > 1) as executor:
+            _report(batch.run(planned, settings, executor, skip_done=is_archive, force=force), len(planned))
+
+
+def _report(outcomes: Iterable["Outcome"], total: int) -> None:
+    from trackwright.io.json_lines import json_lines
+
+    failed, n_skipped = [], 0
+    for number, (job, (tracks, boxes, table), error, skipped) in enumerate(outcomes, 1):
+        name = job.source.name if total == 1 else f"[{number}/{total}] {job.source.name}"
+        if error and total == 1:
+            raise error
+        if error:
+            log.error("%s: %s", name, explain(error))
+            failed.append(job.source.name)
+        elif skipped:
+            n_skipped += 1
+        else:
+            if table is not None:
+                sys.stdout.writelines(json_lines(table, source=job.source.name))
+                sys.stdout.flush()
+            where = " and ".join(str(path) for path in (job.output, job.video) if path)
+            log.info("%s: %d tracks with %d boxes%s", name, tracks, boxes, where and f", in {where}")
+    if total > 1 or n_skipped:
+        summary = f"{total - len(failed) - n_skipped} tracked, {n_skipped} done before, {len(failed)} failed."
+        log.info("%s%s", summary, " --force tracks all again." if n_skipped else "")
     if failed:
-        raise InputError(f"{len(failed)} of {len(planned)} sources failed: {', '.join(sorted(failed))}")
+        raise InputError(f"{len(failed)} of {total} sources failed: {', '.join(sorted(failed))}")

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
@@ -101,12 +102,11 @@ class _Cluster(Executor):
 
     def __init__(self, address: str) -> None:
         with needs_extra("cluster", "--cluster"):
-            import dask.config
-            from distributed import Client
+            dask, distributed = import_module("dask"), import_module("distributed")
 
         dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"})  # Tasks carry their recordings.
         try:
-            self._client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+            self._client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
         self._client.forward_logging("trackwright")

@@ -5,10 +5,12 @@ inverse reinforcement step, and the policy is greedy in it.
 """
 
 import logging
+import os
 import tempfile
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,6 +20,7 @@ import numpy as np
 
 from trackwright.core.arrays import Floats, Integers
 from trackwright.core.errors import InputError
+from trackwright.io.paths import with_absolute_paths
 from trackwright.learning.apprenticeship_lessons import Lesson, Sweep
 from trackwright.learning.recording import Recording
 from trackwright.methods.mdp.policies import (
@@ -64,7 +67,8 @@ def train_mdp(
         recordings: With detections. Each trains the Lost policy for the evidence that it has: pixels, looks or boxes.
         model: The `mdp` model to start from, which also keeps whatever the recordings cannot teach. Without one,
             learning starts afresh, and the default model fills in.
-        executor: Rolls out the recordings side by side. Its workers must see this process's temporary folder.
+        executor: Rolls out the recordings side by side. If they have pixels, workers on other machines must see the
+            footage and the working folder under the same paths.
         polling: Train one identity at a time, from its start after every refit, as the original tracker does.
         group_length: Once the online tracker is trained, go on with observation groups of this length, unless it is 0.
         reidentify: Whether the Lost policy may use the look of a detection.
@@ -74,8 +78,9 @@ def train_mdp(
         if recording.detections is None:
             raise InputError(f"{recording.name} has no detections, which training the method '{METHOD}' needs.")
     run: Callable[..., Iterator[Any]] = executor.map if executor else map
-    with tempfile.TemporaryDirectory(prefix="trackwright-") as folder:
-        lessons = list(run(Lesson, recordings, [Path(folder, str(index)) for index in range(len(recordings))]))
+    recordings = [replace(one, source=one.source and with_absolute_paths(one.source)) for one in recordings]
+    with _films(recordings, executor) as films:
+        lessons = list(run(Lesson, recordings, films))
         if not any(lesson.apprentices() for lesson in lessons):
             raise InputError("No labelled object is ever detected in plain view, so there is nothing to learn from.")
         learner = _Learner(model, lessons, reidentify, report)
@@ -89,6 +94,15 @@ def train_mdp(
             learner.learn(list(run(review, lessons, [lesson.apprentices() for lesson in lessons])))
     notes = {"recordings": sorted({recording.name for recording in recordings}), "refits": learner.refits}
     return Model(METHOD, vars(learner.rewards), notes)
+
+
+@contextmanager
+def _films(recordings: Sequence[Recording], executor: Executor | None) -> Iterator[list[Path]]:
+    """A file for each recording's decoded frames. The machines of a cluster do not share their temporary folders."""
+    filmed = [bool(recording.source and recording.source.pixels) for recording in recordings]
+    remote = any(filmed) and not isinstance(executor, ThreadPoolExecutor | ProcessPoolExecutor | None)
+    with tempfile.TemporaryDirectory(prefix=".trackwright-", dir=Path.cwd() if remote else None) as folder:
+        yield [Path(folder, str(index)) if has_pixels else Path(os.devnull) for index, has_pixels in enumerate(filmed)]
 
 
 class _Learner:

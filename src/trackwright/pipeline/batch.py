@@ -1,38 +1,57 @@
 """Tracking many recordings, from files to files."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, as_completed
+from concurrent.futures import Executor, as_completed
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from trackwright.core.errors import InputError
-from trackwright.io.atomic import refuse_overwrite
+from trackwright.core.tables import Tracks
+from trackwright.io import json_lines
+from trackwright.io.address import is_url
+from trackwright.io.atomic import atomic_path, check_destination, refuse_overwrite
 from trackwright.io.formats import check_writable, write_table
 from trackwright.io.formats.registry import EXTENSIONS, file_named
+from trackwright.io.paths import with_absolute_paths
 from trackwright.io.sources import Source, find_sources, home_of
-from trackwright.pipeline.track import Settings, track_source
+from trackwright.pipeline.receipts import Receipt, stamp, version
+from trackwright.pipeline.settings import Settings
 
 
-class Job(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Job:
     source: Source
     detections: Path | None
     """In place of the source's own."""
-    output: Path
+    output: Path | None
+    """Without one, the tracks come back in the result."""
     video: Path | None
+
+
+class Result(NamedTuple):
+    tracks: int = 0
+    boxes: int = 0
+    table: Tracks | None = None
 
 
 class Outcome(NamedTuple):
     job: Job
-    tracks: int = 0
-    boxes: int = 0
+    result: Result = Result()
     error: Exception | None = None
+    skipped: bool = False
 
 
 def plan(
-    path: Path, output: Path, *, detections: Path | None = None, video: Path | None = None, fps: float | None = None
+    path: Path,
+    output: Path | None,
+    *,
+    detections: Path | None = None,
+    video: Path | None = None,
+    fps: float | None = None,
 ) -> list[Job]:
     """A job for each recording at `path`. Outputs that cannot be written, or are inputs, are refused before any work.
 
@@ -44,15 +63,16 @@ def plan(
         Job(
             source,
             detections and _detections_of(source, detections, many),
-            _place(output, source.name + ".txt", many),
-            video and _place(video, source.name + ".mp4", many),
+            output and place(output, source.name + ".txt", many),
+            video and place(video, source.name + ".mp4", many),
         )
         for source in sources
     ]
     inputs = {_inode(file): file for job in jobs for file in (*job.source.inputs, job.detections) if file}
     for job in jobs:
-        check_writable(job.output)
-        if job.output.exists() and (home_of(job.output) or home_of(job.output.resolve())):
+        if job.output:
+            (check_destination if job.output.suffix.lower() == json_lines.SUFFIX else check_writable)(job.output)
+        if job.output and job.output.exists() and (home_of(job.output) or home_of(job.output.resolve())):
             raise InputError(
                 f"Writing {job.output} would overwrite a sequence's ground truth or detections. Choose another output."
             )
@@ -65,40 +85,105 @@ def plan(
     return jobs
 
 
-def run(jobs: list[Job], settings: Settings, executor: Executor | None = None) -> Iterator[Outcome]:
-    """Do the jobs, here or on `executor`, and give each outcome as it comes. One that fails does not stop the rest."""
+def run(
+    jobs: list[Job],
+    settings: Settings,
+    executor: Executor | None = None,
+    *,
+    skip_done: bool = False,
+    force: bool = False,
+) -> Iterator[Outcome]:
+    """Do the jobs, here or on `executor`, and give each outcome as it comes. One that fails does not stop the rest.
+
+    `skip_done` notes what is done, and passes over what an earlier run did just so, unless `force` is given.
+    """
+    settings, receipts, waiting = _portable(settings), {}, []
+    common = skip_done and _described(settings)
+    for job in jobs:
+        if job.output and common:
+            inputs = stamp(filter(None, (*job.source.inputs, job.detections)))
+            recipe = f"{common} {job.source.given_fps} {job.detections is None} {inputs}"
+            receipts[job] = Receipt([path for path in (job.output, job.video) if path], recipe)
+        if job in receipts and not force and (counts := receipts[job].read()):
+            yield Outcome(job, Result(*counts), skipped=True)
+        else:
+            waiting.append(job)
+    for job, result in _started(waiting, settings, executor):
+        try:
+            outcome = Outcome(job, result())
+        except Exception as error:
+            outcome = Outcome(job, error=error)
+        if outcome.error is None and job in receipts:
+            receipts[job].write(outcome.result.tracks, outcome.result.boxes)
+        yield outcome
+
+
+def _started(
+    jobs: list[Job], settings: Settings, executor: Executor | None
+) -> Iterator[tuple[Job, Callable[[], Result]]]:
+    """Each job, with a function that gives its result or raises its error."""
     if executor is None:
-        for job in jobs:
-            yield _attempt(job, partial(_do, job, settings))
+        yield from ((job, partial(_do, job, settings)) for job in jobs)
         return
-    futures = {executor.submit(_do, job, settings): job for job in jobs}
+    futures = {}
     try:
+        for job in jobs:
+            portable = with_absolute_paths(replace(job, source=with_absolute_paths(job.source)))
+            futures[executor.submit(_do_elsewhere, portable, settings)] = job
         for future in as_completed(futures):
-            yield _attempt(futures[future], future.result)
+            yield futures.pop(future), future.result
     finally:
         for future in futures:
             future.cancel()
 
 
-def _attempt(job: Job, result: Callable[[], Outcome]) -> Outcome:
-    try:
-        return result()
-    except (InputError, OSError, BrokenExecutor) as error:
-        return Outcome(job, error=error)
+def _do(job: Job, settings: Settings) -> Result:
+    from trackwright.pipeline.track import track_source
 
-
-def _do(job: Job, settings: Settings) -> Outcome:
-    tracks = track_source(job.source, settings, job.detections)
-    write_table(tracks, job.output, **job.source.format_options)
+    source = replace(job.source)  # Its open files and frames go when the job is done.
+    tracks = track_source(source, settings, job.detections)
+    if job.output and job.output.suffix.lower() == json_lines.SUFFIX:
+        with atomic_path(job.output) as temporary, temporary.open("w", newline="") as file:
+            file.writelines(json_lines.json_lines(tracks, source=source.name))
+    elif job.output:
+        write_table(tracks, job.output, **source.format_options)
     if job.video:
         from trackwright.io.render import render
 
-        render(job.source, tracks, job.video)
-    return Outcome(job, len(np.unique(tracks.id)), len(tracks))
+        render(source, tracks, job.video)
+    return Result(len(np.unique(tracks.id)), len(tracks), None if job.output else tracks)
 
 
-def _place(given: Path, name: str, many: bool) -> Path:
-    names_a_file = given.suffix.lower() in (*EXTENSIONS, ".mp4") if many else bool(given.suffix)
+def _do_elsewhere(job: Job, settings: Settings) -> Result:
+    """Not every error survives the way back from another process, so each comes as text."""
+    try:
+        return _do(job, settings)
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{type(error).__name__}: {error}") from None
+
+
+def _portable(settings: Settings) -> Settings:
+    """With the files that it names by their absolute paths."""
+    named = {"model": settings.model, "detector": settings.detector}
+    files = {key: Path(at).absolute() for key, at in named.items() if isinstance(at, str | Path) and Path(at).exists()}
+    return replace(settings, **cast(Any, files))
+
+
+def _described(settings: Settings) -> str | None:
+    """All that every job depends on. There is no telling whether a function or a model in memory is the same."""
+    named = settings.model, settings.detector
+    if not all(isinstance(one, str | Path | None) for one in named):
+        return None
+    return f"{version()} {settings} {stamp(one for one in named if isinstance(one, Path))}"
+
+
+def place(given: Path, name: str, many: bool = False) -> Path:
+    """`given` if it names a file, and otherwise the file `name` in that folder."""
+    if is_url(given):
+        raise InputError("Results are written to files, and not to a URL.")
+    names_a_file = given.suffix.lower() in (*EXTENSIONS, json_lines.SUFFIX, ".mp4") if many else bool(given.suffix)
     if given.is_dir() or not names_a_file:
         return given / name
     if many:

@@ -1,7 +1,7 @@
 """Tracking one recording."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -10,25 +10,15 @@ import numpy as np
 from trackwright.core.errors import InputError
 from trackwright.core.observations import Observation
 from trackwright.core.tables import Detections, Tracks
+from trackwright.io.address import is_url
 from trackwright.io.formats import read_detections
 from trackwright.io.progress import progress
 from trackwright.io.sources import Source, find_source
 from trackwright.methods import track_frames
 from trackwright.pipeline.detect import Classes, Detector, class_numbers, detect
+from trackwright.pipeline.settings import Settings as Settings
 from trackwright.tracking.model import ModelLike
 from trackwright.vision.detector import DEFAULT_DETECTOR
-
-
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    """How to track, whatever the source. `track` explains the fields."""
-
-    detector: Detector | None = None
-    classes: Classes = None
-    detect_every: int | None = None
-    online: bool = False
-    method: str | None = None
-    model: ModelLike = None
 
 
 def track(
@@ -58,6 +48,9 @@ def track(
         method: A tracker other than the built-in one.
         model: A trained model, or its file.
     """
+    if is_url(source):
+        del source  # It may hold a password, and some tools print a traceback's variables.
+        raise InputError("`track` takes a recording on disk. For a URL, use `track_stream`.")
     settings = Settings(
         detector=detector, classes=classes, detect_every=detect_every, online=online, method=method, model=model
     )

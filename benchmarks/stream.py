@@ -1,0 +1,74 @@
+"""Tracks an H.264 stream on loopback that breaks every half minute, and accounts for its frames and the memory.
+
+python benchmarks/stream.py [MINUTES]
+"""
+
+import json
+import logging
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+import psutil
+
+from trackwright import InputError
+from trackwright.pipeline.live import open_stream, record
+from trackwright.pipeline.settings import Settings
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from clips import find_square
+from streaming import Camera, serving
+
+FPS, PERIOD_SECONDS = 10, 30
+
+
+def disturb(camera, minutes, megabytes):
+    """In turn: a short break, a break of 5 s, and a silence that outlasts the reader's timeout."""
+    for period in range(round(minutes * 60 / PERIOD_SECONDS)):
+        ends = time.monotonic() + PERIOD_SECONDS
+        if period % 3 == 1:
+            camera.pause(5)
+        elif period % 3 == 2:
+            camera.is_silent = True
+            time.sleep(11)
+            camera.pause(0.3)
+            camera.is_silent = False
+        elif period:
+            camera.pause(0.3)
+        time.sleep(ends - time.monotonic())
+        megabytes.append(psutil.Process().memory_info().rss / 1e6)
+    camera.is_on = False
+
+
+def main(minutes):
+    logging.disable()
+    camera, megabytes, detected = Camera(FPS), [], 0
+    disturber = threading.Thread(target=disturb, args=(camera, minutes, megabytes), daemon=True)
+
+    def detector(image):
+        nonlocal detected
+        if not detected:
+            disturber.start()
+        detected += 1
+        return find_square(image)
+
+    with tempfile.TemporaryDirectory() as folder, serving(camera.answer) as url:
+        stream, output = open_stream(url, None, give_up_after=15), Path(folder, "tracks.jsonl")
+        with suppress(InputError):
+            record(stream, Settings(detector=detector), output)
+        lines = [json.loads(line) for line in output.read_text().splitlines()]
+    began = datetime.fromisoformat(lines[0]["utc"])
+    errors = sorted(abs(line["time"] - (datetime.fromisoformat(line["utc"]) - began).total_seconds()) for line in lines)
+    print(f"{lines[-1]['time'] / 60:.1f} minutes, {len(megabytes) - 1} interruptions")
+    print(f"Frames sent: {camera.sent}, dropped: {stream.dropped}, detected in: {detected}, written: {len(lines)}")
+    print(f"Frames written with the object: {sum(bool(line['tracks']) for line in lines)}")
+    print(f"Stream time against arrival time: median {errors[len(errors) // 2]:.2f} s, at most {errors[-1]:.2f} s")
+    print("Megabytes each half minute:", *(f"{size:.1f}" for size in megabytes))
+
+
+if __name__ == "__main__":
+    main(float(sys.argv[1]) if sys.argv[1:] else 1.5)

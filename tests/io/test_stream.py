@@ -1,0 +1,244 @@
+import shutil
+import socket
+import ssl
+import subprocess
+import threading
+import time
+import traceback
+from contextlib import closing, suppress
+from itertools import islice
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+import pytest
+from clips import make_clip, number_in
+from hypothesis import given
+from hypothesis import strategies as st
+from streaming import PASSWORD, TOKEN, USER, Camera, file_answer, picture, serving
+
+from trackwright import InputError
+from trackwright.io import connections
+from trackwright.io.address import Address, is_stream
+from trackwright.io.footage import open_footage
+from trackwright.io.stream import Stream
+
+
+def frames_of(source, **options):
+    return closing(iter(Stream(Address(source), give_up_after=options.pop("give_up_after", 20), **options)))
+
+
+def filmed_between(before, after):
+    return (number_in(after.image) - number_in(before.image)) % 256
+
+
+def assert_a_gap_counts_as_time(frames, interrupt, fps):
+    seen = list(islice(frames, 10))
+    interrupt()
+    for frame in islice(frames, 200):
+        seen.append(frame)
+        if filmed_between(*seen[-2:]) > 1.4 * fps:
+            break
+    filmed = filmed_between(*seen[-2:])
+    assert filmed > 1.4 * fps and seen[-1].time - seen[-2].time == pytest.approx(filmed / fps, abs=0.8)
+    assert (np.diff([frame.number for frame in seen]) > 0).all()
+    assert seen[-1].number - seen[-2].number > fps / 2
+
+
+@pytest.mark.parametrize("kind", ["mpegts", "mpjpeg"])
+def test_a_stream_that_stops_is_reconnected_and_the_gap_counts_as_time(kind):
+    camera = Camera(kind=kind)
+    with serving(camera.answer) as url, frames_of(url) as frames:
+        assert_a_gap_counts_as_time(frames, lambda: camera.pause(1.5), camera.fps)
+    assert camera.connections == 2
+
+
+def test_a_silent_connection_is_replaced(monkeypatch):
+    monkeypatch.setattr(connections, "_TIMEOUT_SECONDS", 1.5)
+    first, second = Camera(), Camera()
+    with (
+        serving(lambda request: (second if first.is_silent else first).answer(request)) as url,
+        frames_of(url) as frames,
+    ):
+        began = next(frames)
+        first.is_silent = True
+        *_, last = islice(frames, 40)
+    assert second.sent and last.time - began.time > 39 / first.fps + 1
+    first.is_on = False
+
+
+def test_the_rate_of_a_stream_without_timestamps_is_measured():
+    with serving(Camera(5, "mpjpeg").answer) as url:
+        next(iter(stream := Stream(Address(url))))
+    assert 3 < stream.fps < 15  # FFmpeg says 25.
+
+
+@pytest.mark.parametrize("slow", ["reader", "decoder"])
+def test_frames_are_dropped_rather_than_left_to_pile_up(slow, monkeypatch):
+    if slow == "decoder":
+        decode = connections._Network._decode
+        monkeypatch.setattr(connections._Network, "_decode", lambda *given: time.sleep(0.15) or decode(*given))
+    camera, seen = Camera(), []
+    with serving(camera.answer) as url, frames_of(url) as frames:
+        while camera.sent < 100:
+            time.sleep(0.3 * (slow == "reader"))
+            seen.append(next(frames))
+        behind = camera.sent - filmed_between(seen[0], seen[-1])
+    assert len(seen) < 50 and behind < 45
+    assert seen[-1].number - seen[0].number == filmed_between(seen[0], seen[-1])
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "index-last.mov", "a.ts", "a.mkv"])
+def test_a_file_is_read_once_and_whole_however_slow_the_reader(name, tmp_path):
+    noisy = {"x264-params": "qp=0:keyint=1"}, (640, 96)
+    data = make_clip(tmp_path / name, 100, options=noisy[0], size=noisy[1]).read_bytes()
+    with serving(file_answer(data)) as url, frames_of(url) as frames:
+        seen = [time.sleep(0.1 * (frame.number < 4)) or frame for frame in islice(frames, 300)]
+    assert [(frame.number, number_in(frame.image)) for frame in seen] == [(n, n) for n in range(1, 101)]
+    assert seen[-1].time == pytest.approx(99 / 25)
+
+
+def test_a_file_of_unstated_length_is_not_replayed(tmp_path):
+    with (
+        serving(file_answer(make_clip(tmp_path / "a.ts", 150).read_bytes(), length=False)) as url,
+        frames_of(url) as frames,
+    ):
+        numbers = [number_in(frame.image) for frame in islice(frames, 400)]
+    assert numbers == sorted(set(numbers)) and numbers[-1] == 150
+
+
+@pytest.mark.parametrize("name", ["a.ts", "a.mp4", "a.mkv"])
+def test_a_download_that_breaks_off_is_an_error(name, tmp_path):
+    data = make_clip(tmp_path / name, 200).read_bytes()
+    answer = file_answer(data, cut=len(data) * 3 // 4)
+    with serving(answer) as url, frames_of(url) as frames, pytest.raises(InputError, match="broke off after frame"):
+        list(frames)
+
+
+def test_a_playlist_that_has_an_end_is_a_file(tmp_path):
+    make_clip(tmp_path / "list.m3u8", 120)
+
+    def answer(request):
+        file_answer((tmp_path / Path(request.path).name).read_bytes())(request)
+
+    with serving(answer) as url, frames_of(url.replace(f"live?key={TOKEN}", "list.m3u8")) as frames:
+        assert [number_in(frame.image) for frame in islice(frames, 300)] == list(range(1, 121))
+
+
+def test_a_rotated_file_is_upright_as_on_disk(tmp_path):
+    path = make_clip(tmp_path / "a.mp4", 3, rotation=90)
+    with serving(file_answer(path.read_bytes())) as url, frames_of(url) as frames:
+        np.testing.assert_array_equal(next(frames).image, open_footage(path).image(1))
+
+
+def test_a_stream_that_stays_away_can_be_given_up():
+    camera = Camera()
+    with serving(camera.answer) as url, frames_of(url, give_up_after=0.5) as frames:
+        next(frames)
+        camera.is_on = False
+        with pytest.raises(InputError, match="has been gone"):
+            list(frames)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda url: url.replace(USER, "nobody"), "401"),
+        (lambda url: url.replace(TOKEN, TOKEN[:-1]), "404"),
+        (lambda url: url, "Invalid data"),
+        (lambda url: url.replace("http://", "htp://"), "Protocol not found"),
+        (lambda url: url.replace("http://", ""), "without its rtsp://"),
+    ],
+)
+def test_a_first_connection_that_fails_is_an_error_without_the_secrets(spoil, message):
+    with serving(file_answer(b"no video" * 99)) as url, pytest.raises(InputError, match=message) as raised:
+        list(Stream(Address(spoil(url))))
+    told = "".join(traceback.format_exception(raised.value))
+    assert PASSWORD not in told and TOKEN[:-1] not in told and raised.value.__context__ is None
+
+
+@given(
+    st.text("xyz@:/?#&=% \n", max_size=8),
+    st.sampled_from(["rtsp://me:{}@cam:554/a", "RTSP:/me:{}@cam", "http://cam/{}", "https://cam?k={}", "me:{}@cam/a"]),
+)
+def test_no_part_of_a_secret_is_shown(secret, pattern):
+    url = pattern.format(f"x{secret}z")
+    if is_stream(url):
+        assert not set("xyz") & set(f"{Address(url)} {Address(url).name}")
+    else:
+        assert "://" not in url
+
+
+def test_a_file_or_folder_of_that_name_is_no_camera(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "2024").mkdir()
+    (tmp_path / "12:30@door.mp4").touch()
+    names = ["0", "/dev/video2", "2024", "12:30@door.mp4", "clip.mp4", "C:/clip.mp4"]
+    assert [name for name in names if is_stream(name)] == ["0", "/dev/video2"]
+
+
+def test_a_camera_that_is_unplugged_is_opened_again(monkeypatch):
+    opened = []
+
+    class Capture:
+        def __init__(self, device):
+            opened.append(device)
+            self.left = 12
+
+        def read(self):
+            time.sleep(0.05)
+            self.left -= 1
+            return self.left >= 0, picture(len(opened))
+
+        isOpened, get, release = (lambda self: len(opened) != 2), (lambda self, name: 20.0), (lambda self: None)
+
+    monkeypatch.setattr(cv2, "VideoCapture", Capture)
+    with frames_of("3") as frames:
+        back = next(frame for frame in frames if number_in(frame.image) == 3)
+    assert opened == [3, 3, 3] and back.time > 1.2
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_a_certificate_must_be_trusted_before_the_password_is_sent(tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=127.0.0.1"
+    more = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+    subprocess.run(["openssl", *request.split(), *more], check=True, capture_output=True)
+    tls, camera = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), Camera()
+    tls.load_cert_chain(certificate, key)
+    with serving(camera.answer, tls) as url:
+        with frames_of(url) as frames, pytest.raises(InputError, match="certificate"):
+            next(frames)
+        assert not camera.connections
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        with frames_of(url) as frames:
+            assert next(frames).number >= 1
+
+
+@pytest.mark.skipif(not shutil.which("mediamtx"), reason="needs the RTSP server mediamtx")
+def test_rtsp_with_a_password_through_a_break(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        place = f"127.0.0.1:{free.getsockname()[1]}"
+    permissions = "[{action: publish}, {action: read}]"
+    (tmp_path / "server.yml").write_text(
+        f"rtspAddress: {place}\nrtspTransports: [tcp]\nrtmp: no\nhls: no\nwebrtc: no\nsrt: no\npaths: {{door: {{}}}}\n"
+        f"authInternalUsers: [{{user: {USER}, pass: {PASSWORD}, permissions: {permissions}}}]\n"
+    )
+    url, camera, done = f"rtsp://{USER}:{PASSWORD}@{place}/door", Camera(kind="rtsp"), threading.Event()
+
+    def publish():
+        while not done.wait(0.1):
+            with suppress(av.FFmpegError):
+                camera.is_on and camera.film(url, rtsp_transport="tcp")
+
+    with subprocess.Popen(["mediamtx", "server.yml"], cwd=tmp_path) as server:
+        threading.Thread(target=publish, daemon=True).start()
+        try:
+            while camera.sent < 3 and server.poll() is None:
+                time.sleep(0.05)
+            with frames_of(url) as frames:
+                assert_a_gap_counts_as_time(frames, lambda: camera.pause(1.5), camera.fps)
+        finally:
+            done.set()
+            server.terminate()

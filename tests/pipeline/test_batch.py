@@ -1,0 +1,89 @@
+import gc
+import os
+import shutil
+import weakref
+from dataclasses import replace
+from functools import partial
+
+import pytest
+from clips import find_square, make_clip, make_sequence
+from faults import treacherous
+
+import trackwright as tw
+from trackwright.cli.workers import workers
+from trackwright.io import sources
+from trackwright.pipeline import batch, receipts
+from trackwright.pipeline.settings import Settings
+
+
+@pytest.fixture
+def tracked(tmp_path, monkeypatch):
+    """Tracks an archive of two, and gives the names of those that were not skipped."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(receipts, "cache_folder", lambda: tmp_path / "cache")
+    monkeypatch.setattr(batch, "version", lambda: "1")
+    for name in "ab":
+        make_sequence(tmp_path / "in" / name)
+    tw.Model.untrained().save("model")
+
+    def tracked(force=False, fps=None, video=None, **changes):
+        jobs = batch.plan(tmp_path / "in", tmp_path / "out", fps=fps, video=video)
+        outcomes = list(batch.run(jobs, replace(Settings(model="model"), **changes), skip_done=True, force=force))
+        assert all(outcome.error or outcome.result.tracks == 1 for outcome in outcomes)
+        return "".join(outcome.job.source.name for outcome in outcomes if not outcome.skipped)
+
+    assert tracked() == "ab"
+    return tracked
+
+
+def test_a_second_run_skips_what_is_done_unless_forced(tracked, tmp_path):
+    make_sequence(tmp_path / "in/c")
+    assert [tracked(), tracked(), tracked(force=True), tracked()] == ["c", "", "abc", ""]
+
+
+@pytest.mark.parametrize("name", ["in/a/det/det.txt", "in/a/seqinfo.ini", "out/a.txt"])
+def test_a_changed_file_is_noticed_even_with_its_size_and_date_kept(tracked, tmp_path, name):
+    path, before = tmp_path / name, (tmp_path / name).stat()
+    while path.stat().st_ctime_ns == before.st_ctime_ns:
+        path.write_text(path.read_text().replace("9", "8"))
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert [tracked(), tracked()] == ["a", ""]
+
+
+def test_other_settings_models_and_versions_are_tracked_again(tracked, tmp_path, monkeypatch):
+    for change in ({"online": True}, {"fps": 5}, {"model": None}, {"video": tmp_path / "drawn"}):
+        assert [tracked(**change), tracked(**change), tracked()] == ["ab", "", "ab"]
+    replace(tw.Model.untrained(), notes={"new": True}).save("model")
+    assert tracked() == "ab"
+    monkeypatch.setattr(batch, "version", lambda: "2")
+    assert tracked() == "ab"
+    assert [tracked(model=tw.Model.untrained()) for _ in range(2)] == ["ab", "ab"]
+
+
+def test_a_lost_output_a_failure_and_a_damaged_receipt_are_tracked_again(tracked, tmp_path):
+    (tmp_path / "out/b.txt").unlink()
+    assert tracked() == "b"
+    for receipt in (tmp_path / "cache/receipts").iterdir():
+        receipt.write_text("[")
+    (tmp_path / "in/a/det/det.txt").write_text("nonsense")
+    assert [tracked(), tracked()] == ["ab", "a"]
+
+
+def test_a_video_that_raises_anything_or_kills_its_worker_fails_alone(tmp_path):
+    for width in range(128, 140, 2):
+        make_clip(tmp_path / f"in/{width}.mp4", 5, size=(width, 96))
+    jobs, settings = batch.plan(tmp_path / "in", tmp_path / "out"), Settings(detector=partial(treacherous, tmp_path))
+    with workers(2) as executor:
+        errors = {done.job.source.name: str(done.error) for done in batch.run(jobs, settings, executor) if done.error}
+    assert errors.keys() == {"130", "134", "136"} and "died" in errors["130"] and "RuntimeError" in errors["134"]
+    assert {path.stem for path in (tmp_path / "out").iterdir()} == {"128", "132", "138"}
+
+
+def test_footage_is_let_go_when_its_job_is_done(tmp_path, monkeypatch):
+    shutil.copy(make_clip(tmp_path / "in/a.mp4", 3), tmp_path / "in/b.mp4")
+    opened, open_footage = weakref.WeakSet(), sources.open_footage
+    monkeypatch.setattr(sources, "open_footage", lambda path: opened.add(found := open_footage(path)) or found)
+    jobs = batch.plan(tmp_path / "in", tmp_path / "out")
+    assert [done.error for done in batch.run(jobs, Settings(detector=find_square))] == [None, None]
+    gc.collect()
+    assert not opened
