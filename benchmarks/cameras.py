@@ -1,6 +1,6 @@
 """Synchronisation and fusion: on generated events, on sound alone, and on views 1 and 6 of PETS09-S2L1.
 
-python benchmarks/cameras.py [events] [sound] [hour] [pets] [--view6 TRACKS] [--split train]
+python benchmarks/cameras.py [events] [sound] [hour] [pets] [--view6 TRACKS]
 
 `pets` needs TRACKWRIGHT_DATA. It runs the default detector on view 6, for some minutes, unless given its tracks.
 """
@@ -34,9 +34,9 @@ from trackwright.synthetic.settings import Motion
 from trackwright.synthetic.sound import make_noises, record
 
 BLACK = np.zeros((16, 16, 3), np.uint8)
-PETS = {"train": ("video/train/PETS09-S2L1-a", 0), "val": ("video/val/PETS09-S2L1-b", 398)}
+PETS_HALVES = {"video/train/PETS09-S2L1-a": 0, "video/val/PETS09-S2L1-b": 398}
 """Each half of view 1, and the frames before it."""
-PETS_FPS = 7
+PETS_FPS, PETS_SIZE = 7, (768, 576)
 
 
 def idf1(truth, tracks):
@@ -119,19 +119,23 @@ def _timed(folder):
     return offset, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def pets(view6, split):
+def pets(view6):
     data = Path(os.environ["TRACKWRIGHT_DATA"])
-    folder, half, before = data / "cameras/PETS2009", data / PETS[split][0], PETS[split][1]
-    cameras = [folder / "View_001.xml", folder / "View_006.xml"]
-    one, six = tw.track(half), tw.read_tracks(view6) if view6 else tw.track(folder / "View_006.mp4")
-    with TemporaryDirectory() as output:
-        sources = [half, folder / "View_006.mp4"]
-        result = synchronise(sources, output, cameras=cameras, tracks=[one, six], rescaled=True, fps=PETS_FPS)
-        whole, fused = result.views[1].offset * PETS_FPS, tw.read_tracks(result.views[0].tracks)
-    print(f"View 6 starts {whole + before:.2f} frames after view 1, by {result.views[1].placed_by}")
-    print(f"IDF1 in view 1: {idf1(half, one):.1f} alone, {idf1(half, fused):.1f} with view 6")
+    folder = data / "cameras/PETS2009"
+    video, cameras = folder / "View_006.mp4", [folder / "View_001.xml", folder / "View_006.xml"]
+    six, halves = tw.read_tracks(view6) if view6 else tw.track(video), []
+    for name, before in PETS_HALVES.items():
+        half, one = data / name, tw.track(data / name)
+        with TemporaryDirectory() as output:
+            views = synchronise([half, video], output, cameras=cameras, tracks=[one, six], rescaled=True, fps=PETS_FPS).views
+            fused = tw.read_tracks(views[0].tracks)
+        print(f"{name}: view 6 starts {views[1].offset * PETS_FPS + before:.2f} frames after view 1")
+        print(f"  IDF1 in view 1: {idf1(half, one):.1f} alone, {idf1(half, fused):.1f} with view 6")
+        scores = (idf1(half, renamed_on_return(table)) for table in (one, fused))
+        print("  With a new identity for whoever leaves the picture: {:.1f} alone, {:.1f} with view 6".format(*scores))
+        halves.append(replace(one, frame=one.frame + before, id=one.id + 1000 * before))
 
-    calibrations = [read_calibration(camera, (768, 576), rescaled=True) for camera in cameras]
+    calibrations = [read_calibration(camera, PETS_SIZE, rescaled=True) for camera in cameras]
 
     def offset(*tables):
         seen = (witness(table, camera, PETS_FPS).sightings for table, camera in zip(tables, calibrations, strict=True))
@@ -140,21 +144,34 @@ def pets(view6, split):
     def trimmed(table, k):
         return replace(table, frame=table.frame - k)[table.frame > k]
 
-    for name, errors in {
-        "view 1": [offset(trimmed(one, k), six) + k - whole for k in range(1, 300, 3)],
-        "view 6": [offset(one, trimmed(six, k)) - k - whole for k in range(1, before + 300, 3)],
+    one, trims = tw.Tracks.concatenate(halves), np.arange(1, 700, 3)
+    print(f"Whole videos: view 6 starts {(whole := offset(one, six)):.2f} frames after view 1")
+    for name, found in {
+        "start of view 1": [offset(trimmed(one, k), six) + k for k in trims],
+        "start of view 6": [offset(one, trimmed(six, k)) - k for k in trims],
+        "end of view 6": [offset(one, six[six.frame <= 795 - k]) for k in trims],
     }.items():
-        placed, largest = np.isfinite(errors).sum(), np.nanmax(np.abs(errors))
-        print(f"Trimming {name}: {placed} of {len(errors)} placed, largest error {largest:.2f} frames")
-    other = six[six.frame < before - 10] if before else trimmed(six, 410)
-    print(f"Against the other half of view 6, which it does not overlap: offset {offset(one, other)}")
+        errors = abs(np.array(found) - whole)
+        print(
+            f"Trimming the {name}: {np.isfinite(errors).sum()} of {len(trims)} placed, within a frame up to "
+            f"{trims[np.logical_and.accumulate(errors <= 1)].max()} frames, largest error {np.nanmax(errors):.2f}"
+        )
+    early, late = six[six.frame < 390], six[six.frame > 410]
+    print(f"Halves that do not overlap: offsets {offset(halves[0], late)} and {offset(halves[1], early)}")
+
+
+def renamed_on_return(tracks):
+    """As in the ground truth, where someone who is gone for a second from the picture's edge is someone else."""
+    tracks = tracks[np.lexsort((tracks.frame, tracks.id))]
+    margin = np.minimum(tracks.box[:, :2], PETS_SIZE - tracks.box[:, 2:]).min(1)
+    left = (margin < tracks.box[:, 2] - tracks.box[:, 0])[:-1] & (np.diff(tracks.frame) > PETS_FPS)
+    return replace(tracks, id=np.append(1, left | (np.diff(tracks.id) != 0)).cumsum())
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["events", "sound"])
     parser.add_argument("--view6", type=Path)
-    parser.add_argument("--split", choices=PETS, default="val")
     options = parser.parse_args()
     for part in options.parts:
-        {"events": events, "sound": sound, "hour": hour, "pets": lambda: pets(options.view6, options.split)}[part]()
+        {"events": events, "sound": sound, "hour": hour, "pets": lambda: pets(options.view6)}[part]()

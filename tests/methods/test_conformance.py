@@ -6,11 +6,13 @@ from functools import cache, partial
 
 import numpy as np
 import pytest
+from networks import tiny_model
 
 import trackwright as tw
 from trackwright.core.boxes import paired_iou
 from trackwright.core.observations import Observation, observations
 from trackwright.methods import METHODS, track_frames
+from trackwright.methods.variant import NETWORK_METHODS
 from trackwright.synthetic.detector import simulate_detections
 from trackwright.synthetic.painting import paint_frames
 from trackwright.synthetic.scene import generate_scene
@@ -24,8 +26,12 @@ MODES = [(method, False) for method in METHODS] + [(method, True) for method in 
 
 @pytest.fixture(params=MODES, ids=lambda mode: f"{mode[0]}-{'online' if mode[1] else 'hindsight'}")
 def track(request):
-    method, online = request.param
-    return partial(track_frames, fps=FPS, frame_size=SIZE, method=method, online=online)
+    return tracker(*request.param)
+
+
+def tracker(method, online):
+    model = tiny_model(method) if method in NETWORK_METHODS else None
+    return partial(track_frames, fps=FPS, frame_size=SIZE, method=method, model=model, online=online)
 
 
 @cache
@@ -129,7 +135,7 @@ def test_scores_may_have_any_scale(track, rescale):
 @pytest.mark.parametrize("make", [frames, painted])
 @pytest.mark.parametrize("method", ONLINE)
 def test_online_tracks_do_not_depend_on_later_frames(method, make):
-    whole, start = (track_frames(make()[:n], fps=FPS, frame_size=SIZE, method=method, online=True) for n in (None, 17))
+    whole, start = (tracker(method, online=True)(make()[:n]) for n in (None, 17))
     assert len(start)
     assert_same(whole[whole.frame <= 17], start)
 
@@ -170,7 +176,7 @@ def test_an_unknown_method_is_refused_with_the_known_ones():
         track_frames([], fps=FPS, frame_size=SIZE, method="sort")
 
 
-@pytest.mark.parametrize("method", ["lp2d", "mdp"])
+@pytest.mark.parametrize("method", ["lp2d", "mdp", *NETWORK_METHODS])
 def test_a_model_of_another_method_is_refused(method):
     with pytest.raises(tw.InputError, match=f"for the method 'builtin', not for '{method}'"):
         track_frames([], fps=FPS, frame_size=SIZE, method=method, model=tw.Model.untrained())

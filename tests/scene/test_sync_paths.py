@@ -47,3 +47,9 @@ def test_strangers_in_a_corridor_get_no_offset():
         return watching(*paths).sightings
 
     assert not any(match_paths(a, b) for a, b in combinations([corridor() for _ in range(7)], 2))
+
+
+@pytest.mark.parametrize("factor", [0.2, 4])
+def test_faster_and_slower_objects_are_matched_as_walkers_are(factor):
+    a, b = (seen.sightings.slowed(factor) for seen in witnesses()[:2])
+    assert match_paths(a, b).seconds / factor == pytest.approx(true_offsets(small_event())[1], abs=0.05)

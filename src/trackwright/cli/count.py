@@ -67,9 +67,9 @@ def count(
         overhead=overhead,
         margin=margin,
     )
-    for path, save in (output, counts.save), (events, counts.save_events), (occupancy, counts.save_occupancy):
-        if path:
-            save(path)
+    for wanted, save in (output, counts.save), (events, counts.save_events), (occupancy, counts.save_occupancy):
+        if wanted:
+            save(wanted)
     if as_json:
         print(json.dumps({"unit": counts.unit, "lines": counts.lines, "zones": counts.zones}, indent=2))
     else:

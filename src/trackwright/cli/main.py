@@ -8,11 +8,13 @@ from typing import Annotated
 import typer
 
 from trackwright.cli.convert import convert
+from trackwright.cli.count import count
 from trackwright.cli.demo import demo
 from trackwright.cli.evaluate import evaluate
 from trackwright.cli.messages import explain, show_log
 from trackwright.cli.render import render
 from trackwright.cli.review import review
+from trackwright.cli.scene import scene
 from trackwright.cli.track import track
 from trackwright.cli.train import train
 from trackwright.core.errors import InputError
@@ -33,6 +35,8 @@ app.command()(render)
 app.command()(evaluate)
 app.command()(train)
 app.command()(convert)
+app.command()(count)
+app.add_typer(scene, name="scene")
 
 
 def _show_version(wanted: bool) -> None:

@@ -10,6 +10,8 @@ import torch
 from torch import Tensor
 
 from trackwright.learning.events import Event
+from trackwright.methods.affinity import affinity as affinity
+from trackwright.methods.affinity import iou_and_giou as iou_and_giou
 
 PAPER_ALPHA, PAPER_BETA = 0.5, 2.0
 _TINY = 1e-6
@@ -45,27 +47,6 @@ class Losses(NamedTuple):
     def total(self, alpha: float = PAPER_ALPHA, beta: float = PAPER_BETA) -> Tensor:
         """Equation 5."""
         return self.matching + alpha * self.false_positive + beta * self.false_negative
-
-
-def iou_and_giou(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
-    """For (..., 4) boxes that broadcast against each other."""
-
-    def area(low: Tensor, high: Tensor) -> Tensor:
-        width, height = (high - low).clamp(min=0).unbind(-1)
-        return width * height
-
-    (a_low, a_high), (b_low, b_high) = a.chunk(2, -1), b.chunk(2, -1)
-    shared = area(torch.maximum(a_low, b_low), torch.minimum(a_high, b_high))
-    union = area(a_low, a_high) + area(b_low, b_high) - shared
-    hull = area(torch.minimum(a_low, b_low), torch.maximum(a_high, b_high))
-    iou = shared / union.clamp(min=_TINY)
-    return iou, iou - (hull - union) / hull.clamp(min=_TINY)
-
-
-def affinity(target_boxes: Tensor, target_looks: Tensor, boxes: Tensor, looks: Tensor) -> Tensor:
-    """Equation 1, for every target and detection: the mean of GIoU and the embeddings' cosine."""
-    _, giou = iou_and_giou(target_boxes[:, None], boxes[None])
-    return (giou + torch.cosine_similarity(target_looks[:, None], looks[None], dim=-1)) / 2
 
 
 def soft_assignment(logits: Tensor, cells: Cells) -> Tensor:

@@ -38,6 +38,12 @@ def centres(boxes: Floats) -> Floats:
     return (boxes[..., :2] + boxes[..., 2:]) / 2
 
 
+def share_inside(boxes: Floats, frame_size: tuple[int, int] | None) -> Floats:
+    if frame_size is None:
+        return np.ones(boxes.shape[:-1])
+    return np.asarray(sizes(np.minimum(np.maximum(boxes, 0), (*frame_size,) * 2)).prod(-1) / sizes(boxes).prod(-1))
+
+
 def touching(a: Floats, b: Floats) -> tuple[Integers, Integers, Floats]:
     """Every overlapping pair, in order: its row of `a`, its row of `b`, and its IoU."""
     starts, columns, ious = overlaps(a, np.array([0, len(a)]), b, np.array([0, len(b)]))

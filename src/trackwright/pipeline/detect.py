@@ -1,10 +1,10 @@
 """From pixels to the boxes that are tracked: detector, cache, choice of classes and removal of duplicates."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import islice
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,41 +13,83 @@ from trackwright.core.boxes import paired_iou
 from trackwright.core.errors import InputError
 from trackwright.core.observations import Observation
 from trackwright.core.tables import Detections
+from trackwright.io.footage import Frame
 from trackwright.io.progress import progress
+from trackwright.io.read_ahead import read_ahead
 from trackwright.io.sources import Source
 from trackwright.pipeline.detection_cache import DetectionCache
 from trackwright.tracking.inputs import as_detections
-from trackwright.vision.detector import DEFAULT_DETECTOR, TransformersDetector, digest, min_score
+from trackwright.vision.detector import DEFAULT_DETECTOR, ModelDetector, digest
 
 Detector: TypeAlias = str | PathLike[str] | Callable[[Image], Any]
-"""A transformers model's name or folder, or a function from a BGR image to what `Tracker.update` takes."""
+"""A transformers model's name or folder, an ONNX file, or a function from a BGR image to what `Tracker.update` takes."""
 Classes: TypeAlias = str | int | Sequence[str | int] | None
 
 _DUPLICATE_IOU = 0.7
 _PEOPLE = ("person", "people", "pedestrian", "human")
 
 
-def detect(source: Source, detector: Detector, classes: Classes = None) -> tuple[Iterator[Observation], dict[int, str]]:
-    """The source's frames with their boxes, found as the frames are consumed, and the names of the classes."""
+class Finder(NamedTuple):
+    """A detector, ready for the frames of one source."""
+
+    boxes: Callable[[dict[int, Image]], list[Floats]]
+    """From images by frame number to each one's (N, 6) rows."""
+    class_names: dict[int, str]
+    batch_size: int = 1
+
+    def observe(self, frames: Iterable[Frame]) -> Iterator[Observation]:
+        """The frames with their boxes, found as they are consumed."""
+        waiting = iter(frames)
+        while batch := list(islice(waiting, self.batch_size)):
+            images = {number: image for number, _, image in batch if image is not None}
+            found = dict(zip(images, self.boxes(images), strict=True))
+            for number, time, image in batch:
+                yield Observation(number, time, found.get(number, np.empty((0, 6))), image)
+
+
+@contextmanager
+def detecting(
+    source: Source, detector: Detector, classes: Classes, task: str
+) -> Iterator[tuple[Finder, Iterator[Frame]]]:
+    """The detector, and the source's frames, which are decoded while it works."""
     if source.footage is None:
         raise InputError(f"{source.path} has no video or images to run a detector on")
-    if not callable(detector):
-        detector = TransformersDetector(detector)
-    if isinstance(detector, TransformersDetector):
-        return _with_model(source, detector, classes, DetectionCache(digest(source.footage.files), detector.cache_key))
-    names = dict(getattr(detector, "class_names", {}))
-    wanted = class_numbers(classes, names)
-    return _observe(source, lambda number, image: _of_classes(_as_rows(detector(image.copy())), wanted)), names
+    with closing(read_ahead(source.frames(), source.footage.frame_size)) as ahead:
+        frames = progress(ahead, f"{task} {source.name}", source.length)
+        if callable(detector):
+            yield _of_function(detector, classes), frames
+            return
+        model = ModelDetector(detector)
+        with closing(DetectionCache(digest(source.footage.files), model.cache_key)) as cache:
+            about = cache.about(lambda: _about(model))
+            yield (
+                _of_model(about, classes, lambda images: cache.rows(images, lambda new: model.network.detect(new))),
+                frames,
+            )
 
 
 def detect_all(source: Source, detector: Detector | None, classes: Classes = None) -> Detections:
     """Every frame's boxes as one table. Without a detector, the default one is used."""
-    frames, names = detect(source, detector or DEFAULT_DETECTOR, classes)
-    found = {frame.number: frame.detections for frame in progress(frames, f"Detecting in {source.name}", source.length)}
+    with detecting(source, detector or DEFAULT_DETECTOR, classes, "Detecting in") as (finder, frames):
+        found = {frame.number: frame.detections for frame in finder.observe(frames)}
     rows, numbers = np.concatenate(list(found.values())), np.repeat(list(found), list(map(len, found.values())))
     return Detections(
-        frame=numbers, box=rows[:, :4], score=rows[:, 4], class_id=rows[:, 5].astype(int), class_names=names
+        frame=numbers,
+        box=rows[:, :4],
+        score=rows[:, 4],
+        class_id=rows[:, 5].astype(int),
+        class_names=finder.class_names,
     )
+
+
+def frame_detector(detector: Detector, classes: Classes = None) -> tuple[Callable[[Image], Floats], dict[int, str]]:
+    """A function from an image to its (N, 6) boxes, with no cache, and the names of the classes."""
+    if callable(detector):
+        finder = _of_function(detector, classes)
+    else:
+        model = ModelDetector(detector)
+        finder = _of_model(_about(model), classes, lambda images: model.network.detect(list(images.values())))
+    return lambda image: finder.boxes({1: image})[0], finder.class_names
 
 
 def class_numbers(classes: Classes, names: dict[int, str]) -> list[int] | None:
@@ -70,32 +112,29 @@ def class_numbers(classes: Classes, names: dict[int, str]) -> list[int] | None:
     return numbers
 
 
-def _with_model(
-    source: Source, model: TransformersDetector, classes: Classes, cache: DetectionCache
-) -> tuple[Iterator[Observation], dict[int, str]]:
-    about = cache.about(lambda: {"class_names": model.class_names, "model_type": model.model_type})
+def _of_function(detector: Callable[[Image], Any], classes: Classes) -> Finder:
+    names = dict(getattr(detector, "class_names", {}))
+    wanted = class_numbers(classes, names)
+
+    def boxes(image: Image) -> Floats:
+        rows = as_detections(detector(image.copy()))
+        return _of_classes(np.pad(rows, ((0, 0), (0, 6 - rows.shape[1]))), wanted)
+
+    return Finder(lambda images: list(map(boxes, images.values())), names)
+
+
+def _about(model: ModelDetector) -> dict[str, Any]:
+    return {name: getattr(model.network, name) for name in ("class_names", "min_score", "batch_size")}
+
+
+def _of_model(about: dict[str, Any], classes: Classes, find: Callable[[dict[int, Image]], list[Floats]]) -> Finder:
     names = {int(number): name for number, name in about["class_names"].items()}
     wanted = class_numbers(classes or [name for name in names.values() if name.casefold() in _PEOPLE], names)
 
-    def boxes(number: int, image: Image) -> Floats:
-        rows = _of_classes(cache.rows(number, partial(model, image)), wanted)
-        return _without_duplicates(rows[rows[:, 4] >= min_score(about["model_type"])])
+    def chosen(rows: Floats) -> Floats:
+        return _without_duplicates(_of_classes(rows[rows[:, 4] >= about["min_score"]], wanted))
 
-    def frames() -> Iterator[Observation]:
-        with closing(cache):
-            yield from _observe(source, boxes)
-
-    return frames(), names
-
-
-def _observe(source: Source, boxes: Callable[[int, Image], Floats]) -> Iterator[Observation]:
-    for number, time, image in source.frames():
-        yield Observation(number, time, np.empty((0, 6)) if image is None else boxes(number, image), image)
-
-
-def _as_rows(found: Any) -> Floats:
-    rows = as_detections(found)
-    return np.pad(rows, ((0, 0), (0, 6 - rows.shape[1])))
+    return Finder(lambda images: list(map(chosen, find(images))), names, about["batch_size"])
 
 
 def _of_classes(rows: Floats, wanted: list[int] | None) -> Floats:
@@ -104,9 +143,19 @@ def _of_classes(rows: Floats, wanted: list[int] | None) -> Floats:
 
 def _without_duplicates(rows: Floats) -> Floats:
     """Non-maximum suppression within each class."""
-    rows = rows[np.argsort(-rows[:, 4], kind="stable")]
-    alike = (paired_iou(rows[:, None, :4], rows[None, :, :4]) > _DUPLICATE_IOU) & (rows[:, None, 5] == rows[:, 5])
-    kept = np.ones(len(rows), bool)
-    for index in range(len(rows)):
-        kept[index] = not (alike[index, :index] & kept[:index]).any()
-    return rows[kept]
+    left, kept = rows[np.argsort(-rows[:, 4], kind="stable")], [rows[:0]]
+    while len(left):
+        best, rest = left[:1], left[1:]
+        kept.append(best)
+        left = rest[(paired_iou(best[:, :4], rest[:, :4]) <= _DUPLICATE_IOU) | (rest[:, 5] != best[0, 5])]
+    return np.concatenate(kept)
+
+
+def detect(source, detector, classes=None, *, every=None, online=False):  # TEMPORARY
+    def frames():
+        with detecting(source, detector, classes, "Tracking") as (finder, frames):
+            yield finder.class_names
+            yield from finder.observe(frames)
+
+    found = frames()
+    return found, next(found)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from trackwright.core.arrays import Floats
+from trackwright.core.arrays import Floats, Image
 from trackwright.core.cache import cache_folder
 
 log = logging.getLogger(__name__)
@@ -38,13 +38,14 @@ class DetectionCache:
             self._run("INSERT INTO about VALUES (?)", stored)
         return json.loads(stored)
 
-    def rows(self, number: int, detect: Callable[[], Floats]) -> Floats:
-        """The (N, 6) boxes of frame `number`, from `detect` only if the cache lacks them."""
-        stored = self._run("SELECT boxes FROM frames WHERE number = ?", number)
-        if stored is None:
-            stored = detect().astype("<f8").tobytes()
-            self._run("INSERT OR IGNORE INTO frames VALUES (?, ?)", number, stored)
-        return np.frombuffer(stored, "<f8").reshape(-1, 6).copy()
+    def rows(self, images: dict[int, Image], detect: Callable[[list[Image]], list[Floats]]) -> list[Floats]:
+        """The (N, 6) boxes of each numbered frame, from `detect` only where the cache lacks them."""
+        stored = {number: self._run("SELECT boxes FROM frames WHERE number = ?", number) for number in images}
+        if new := {number: image for number, image in images.items() if stored[number] is None}:
+            for number, rows in zip(new, detect(list(new.values())), strict=True):
+                stored[number] = rows.astype("<f8").tobytes()
+                self._run("INSERT OR IGNORE INTO frames VALUES (?, ?)", number, stored[number])
+        return [np.frombuffer(boxes, "<f8").reshape(-1, 6).copy() for boxes in stored.values()]
 
     def close(self) -> None:
         if self._database:

@@ -22,10 +22,12 @@ def read_recordings(
     unlabelled: bool = False,
     detector: Detector | None = None,
     classes: Classes = None,
+    default_detector: bool = True,
 ) -> list[Recording]:
     """Each item is a sequence with `gt/gt.txt`, a folder of them, or a recording already read.
 
-    If `unlabelled`, any source will do, and no labels are read.
+    If `unlabelled`, any source will do, and no labels are read. Without `default_detector`, a sequence that has no
+    boxes gets none unless a detector is named.
     """
     recordings = []
     for item in data:
@@ -35,7 +37,9 @@ def read_recordings(
         for source in find_sources(item):
             truth = Tracks.concatenate([]) if unlabelled else _truth(source)
             complete = np.empty(0, np.int64) if partial else None
-            recordings.append(Recording.of(source, truth, _detections(source, detector, classes), complete))
+            has_boxes = source.detections or detector or (source.pixels and default_detector)
+            detections = _detections(source, detector, classes) if has_boxes else None
+            recordings.append(Recording.of(source, truth, detections, complete))
     return recordings
 
 
@@ -47,10 +51,10 @@ def _truth(source: Source) -> Tracks:
     return read_truth(source.truth, **source.format_options)
 
 
-def _detections(source: Source, detector: Detector | None, classes: Classes) -> Detections | None:
+def _detections(source: Source, detector: Detector | None, classes: Classes) -> Detections:
     """The boxes that tracking the source would use."""
     if source.detections and detector is None:
         table = read_detections(source.detections, **source.format_options)
         wanted = class_numbers(classes, table.class_names)
         return table if wanted is None else table[np.isin(table.class_id, wanted)]
-    return detect_all(source, detector, classes) if source.pixels or detector else None
+    return detect_all(source, detector, classes)

@@ -19,8 +19,10 @@ from trackwright.learning.adaptation import adapt
 from trackwright.learning.recording import Recording
 from trackwright.learning.validation import labelled_parts, scores_of, split, tracks_of
 from trackwright.methods import choose_method
+from trackwright.methods.variant import NETWORK_METHODS
 from trackwright.pipeline.detect import Classes, Detector
 from trackwright.pipeline.labelled import Data, read_recordings
+from trackwright.pipeline.train_network import NetworkTraining, train_network
 from trackwright.tracking.model import BUILTIN, Model, ModelLike, as_model
 
 if TYPE_CHECKING:
@@ -61,6 +63,7 @@ def train(
     method: str | None = None,
     model: ModelLike = None,
     event_aware: EventAware | bool = False,
+    network: NetworkTraining | None = None,
     partial: bool = False,
     unlabelled: bool = False,
     detector: Detector | None = None,
@@ -72,9 +75,10 @@ def train(
 
     Args:
         data: Sequences with `gt/gt.txt`, or folders of them. A frame without labels counts as unlabelled.
-        method: "mdp" trains that tracker in place of the built-in one.
+        method: "mdp", "tracktor" or "motdt" trains that tracker in place of the built-in one.
         model: The model to start from, in place of the method's own.
         event_aware: Train all the weights, in place of the quick adaptation.
+        network: The settings for "tracktor" and "motdt".
         partial: Only some of the objects are labelled, so a box without a label is not known to be false.
         unlabelled: Use no labels: the footage's own rewound tracks teach the model. Nothing can check the result.
         detector: As for `track`. Train on the boxes that you will track.
@@ -82,12 +86,27 @@ def train(
         seed: The same seed and data give the same model.
         executor: Runs the roll-outs side by side.
     """
-    if unlabelled and (event_aware or partial or choose_method(method, model)[0] != BUILTIN):
+    name, model = choose_method(method, model)
+    has_network = name in NETWORK_METHODS
+    if unlabelled and (event_aware or partial or name != BUILTIN):
         raise InputError(
             "Training without labels only adapts the built-in tracker, and takes no other way of training."
         )
+    if network and not has_network:
+        raise InputError(f"The settings of a network are for {' and '.join(NETWORK_METHODS)}, not for '{name}'.")
+    if event_aware and has_network:
+        raise InputError(f"'{name}' learns by the event-aware loss as it is. Its length is set in steps, not rounds.")
     items = [data] if isinstance(data, str | PathLike | Recording) else data
-    recordings = read_recordings(items, partial=partial, unlabelled=unlabelled, detector=detector, classes=classes)
+    recordings = read_recordings(
+        items,
+        partial=partial,
+        unlabelled=unlabelled,
+        detector=detector,
+        classes=classes,
+        default_detector=not has_network,
+    )
+    if has_network:
+        return train_network(recordings, method or name, model, network or NetworkTraining(), seed)
     if unlabelled:
         return teach_itself(recordings, as_model(model), seed, executor)
     full = EventAware() if event_aware is True else event_aware or None
@@ -169,6 +188,8 @@ def _teacher(
         from trackwright.methods.mdp.policies import default_model
 
         return given or default_model(), partial(train_mdp, model=given, executor=executor)
+    if method in NETWORK_METHODS:
+        raise InputError(f"The network of '{method}' takes minutes to learn. Train it with `trackwright train`.")
     if method != BUILTIN:
         raise InputError(f"The method '{method}' has nothing to learn.")
     if not event_aware:

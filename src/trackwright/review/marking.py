@@ -9,7 +9,6 @@ import numpy as np
 from trackwright.core.errors import InputError
 from trackwright.review.project import Project
 from trackwright.review.store import SaveError, StaleError
-from trackwright.scene.calibration import rescaling
 from trackwright.scene.inputs import clock_of
 from trackwright.scene.marks import Marks, marks_beside, parse_marks, read_marks
 
@@ -50,10 +49,8 @@ class Marking:
 
     def _read(self) -> Marks:
         marks = read_marks(self.path) if self.path.exists() else Marks()
-        try:
-            rescaling("", marks.frame_size, self._source.frame_size, rescaled=False)
-        except InputError:
-            raise InputError(f"{self.path} was drawn on frames of another size. Move it away to start again.") from None
+        if len({marks.frame_size, self._source.frame_size} - {None}) > 1:
+            raise InputError(f"{self.path} was drawn on frames of another size. Move it away to start again.")
         if marks.unit != "pixels":
             raise InputError(f"{self.path} is in {marks.unit}, and the editor draws pixels. Move it away to draw.")
         return marks

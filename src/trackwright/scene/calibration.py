@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
 from typing import Self
 
@@ -165,12 +164,13 @@ def read_calibration(
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     # The readers build on this module, and are imported when needed.
-    calibration: Calibration
     if path.is_dir():
-        calibration = import_module("trackwright.scene.colmap").read_colmap_calibration(path, name)
-    else:
-        calibration = import_module("trackwright.scene.camera_files").read_camera_file(path, frame_size)
-    return calibration.for_size(frame_size, rescaled)
+        from trackwright.scene.colmap import read_colmap_calibration
+
+        return read_colmap_calibration(path, name).for_size(frame_size, rescaled)
+    from trackwright.scene.camera_files import read_camera_file
+
+    return read_camera_file(path, frame_size).for_size(frame_size, rescaled)
 
 
 def as_calibration(

@@ -10,7 +10,6 @@ import numpy as np
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
-from trackwright.core.arrays import Floats
 from trackwright.core.camera import Camera
 from trackwright.core.errors import InputError
 from trackwright.io.formats.columns import floats
@@ -45,10 +44,7 @@ def _parse(path: Path, frame_size: tuple[int, int] | None) -> Calibration:
     if path.suffix.lower() in (".yml", ".yaml") or text.startswith("%YAML") or "opencv-matrix" in text:
         return from_entries(storage_entries(text), frame_size)
     if not text.startswith(("{", "[")):
-        table = NarrowTable(text.encode())
-        if len(table.first) not in (3, 9) or table.header:
-            return parse_ground_points(table)
-        return Homography.upright(_numbers(table), frame_size)
+        return _from_table(text, frame_size)
     document = json.loads(text)
     if isinstance(document, list):
         return Homography.upright(document, frame_size)
@@ -59,9 +55,15 @@ def _parse(path: Path, frame_size: tuple[int, int] | None) -> Calibration:
     return from_entries(document, frame_size)
 
 
-def _numbers(table: NarrowTable) -> Floats:
+def _from_table(text: str, frame_size: tuple[int, int] | None) -> Homography:
+    try:
+        table = NarrowTable(text.encode())
+    except InputError:
+        raise InputError("it holds no camera. Expected ground points (u, v, x, y) or three rows of three.") from None
+    if len(table.first) not in (3, 9) or table.header:
+        return parse_ground_points(table)
     places = {f"column {place + 1}": place for place in range(len(table.first))}
-    return floats(table.read(places), *places)
+    return Homography.upright(floats(table.read(places), *places), frame_size)
 
 
 def _tsai(root: Element) -> Pinhole:

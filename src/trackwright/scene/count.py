@@ -112,7 +112,8 @@ def _counted(
 
     def events(at: Integers, **more: np.ndarray) -> Records:
         columns = {key: getattr(table, key)[rows[at]] for key in ("frame", "id", "class_id")} | more
-        return np.rec.fromarrays(list(columns.values()), names=list(columns))[columns["frame"].argsort(kind="stable")]
+        records = np.rec.fromarrays(list(columns.values()), [(key, values.dtype) for key, values in columns.items()])
+        return records[columns["frame"].argsort(kind="stable")]
 
     crossings, visits = {}, {}
     for name, line in lines.items():

@@ -101,7 +101,7 @@ class Counts:
 
     def _zone_figures(self, rows: Records) -> Figures:
         frames = rows["last_frame"] - rows["frame"] + 1
-        figures = {
+        figures: Figures = {
             "visits": len(rows),
             "objects": len(np.unique(rows["id"])),
             "peak_occupancy": int(_occupancy(rows, rows["frame"]).max(initial=0)),

@@ -15,13 +15,14 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from trackwright.core.arrays import Floats, Integers
+from trackwright.core.tables import Tracks
 from trackwright.scene.fusion_links import link_doubts
 from trackwright.scene.inputs import by_track
-from trackwright.scene.sightings import MAX_EVIDENCE_AGAINST, Sightings, Witness, evidence, meetings, ranges
+from trackwright.scene.sightings import MAX_EVIDENCE_AGAINST, Sightings, Witness, evidence, meetings, ranges, tempo
 from trackwright.scene.smoothing import changes, ends
 
 _STEP = 0.2
-"""In seconds."""
+"""In seconds at the `tempo` of walking, as are all durations here."""
 _STATE_STEPS = 4
 """Whether two tracks are together is judged over this many steps to either side."""
 _CLEAR_EVIDENCE = 1.5
@@ -45,9 +46,9 @@ class _Company(NamedTuple):
 class _Pieces:
     """A view's tracks, with the links at which they are cut."""
 
-    def __init__(self, witness: Witness) -> None:
-        self.order = by_track(witness.tracks.id, witness.tracks.frame)
-        self.tracks, self.time = witness.tracks[self.order], witness.time[self.order]
+    def __init__(self, tracks: Tracks, time: Floats) -> None:
+        self.order = by_track(tracks.id, tracks.frame)
+        self.tracks, self.time = tracks[self.order], time[self.order]
         self.new_track = changes(self.tracks.id)
         self.starts = self.new_track.copy()
         self.doubt = link_doubts(self.tracks, self.time)
@@ -73,8 +74,9 @@ def share_identities(witnesses: Sequence[Witness]) -> list[Integers]:
 
     Two boxes of one view and frame have one identity only where a broken track overlaps its sequel for a moment.
     """
-    views = [_Pieces(witness) for witness in witnesses]
-    even = [witness.sightings.every(_STEP) for witness in witnesses]
+    factor = tempo([witness.sightings for witness in witnesses])
+    views = [_Pieces(witness.tracks, witness.time * factor) for witness in witnesses]
+    even = [witness.sightings.slowed(factor).every(_STEP) for witness in witnesses]
     companies = {(a, b): _company(even[a], even[b]) for a, b in combinations(range(len(views)), 2)}
     for pair, company in companies.items():
         before, after = _partings(company)

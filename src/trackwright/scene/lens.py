@@ -10,8 +10,9 @@ from trackwright.core.arrays import Floats
 
 LensModel = Literal["opencv", "fisheye", "tsai"]
 
-_ANGLES = np.linspace(1e-9, np.radians(88), 4096)
-_ROUNDS = 4
+_KNOTS = 4096
+_ANGLES = np.linspace(1e-9, np.radians(88), _KNOTS)
+_ROUNDS = 3
 """Of undoing the terms that are not radial. They are small, so each round gains about two digits."""
 
 
@@ -35,18 +36,18 @@ class Lens:
         else:
             ideal = bent * (1 + k[0] * bent**2)
         end = np.append((np.diff(ideal) <= 0) | (np.diff(bent) <= 0), True).argmax() + 1
-        self._ideal, self._bent = ideal[:end], bent[:end]
+        self._bend, self._unbend = _Stretch(ideal[:end], bent[:end]), _Stretch(bent[:end], ideal[:end])
 
     def distort(self, points: Floats) -> Floats:
         """(N, 2), NaN where the model no longer holds."""
-        return points if self._is_ideal else _stretch(points, self._ideal, self._bent) + self._shift(points)
+        return points if self._is_ideal else self._bend(points) + self._shift(points)
 
     def undistort(self, points: Floats) -> Floats:
         if self._is_ideal:
             return points
-        ideal = _stretch(points, self._bent, self._ideal)
+        ideal = self._unbend(points)
         for _ in range(_ROUNDS if self._uneven.any() else 0):
-            ideal = _stretch(points - self._shift(ideal), self._bent, self._ideal)
+            ideal = self._unbend(points - self._shift(ideal))
         return ideal
 
     def _shift(self, points: Floats) -> Floats:
@@ -58,6 +59,15 @@ class Lens:
         )
 
 
-def _stretch(points: Floats, radii: Floats, new_radii: Floats) -> Floats:
-    radius = np.sqrt(np.einsum("ij,ij->i", points, points))
-    return np.asarray(points * np.interp(radius, radii, new_radii / radii, right=np.nan)[:, None])
+class _Stretch:
+    """Moves points from each of the rising `radii` to the new one. Evenly spaced knots are found without a search."""
+
+    def __init__(self, radii: Floats, new_radii: Floats) -> None:
+        knots = np.append(np.tan(np.arange(_KNOTS) * np.pi / 2 / _KNOTS), np.inf)
+        self._factors = np.interp(knots, radii, new_radii / radii, right=np.nan)
+        self._slopes = np.diff(self._factors, append=np.nan)
+
+    def __call__(self, points: Floats) -> Floats:
+        places = np.arctan(np.sqrt(np.einsum("ij,ij->i", points, points))) * (2 * _KNOTS / np.pi)
+        knots = np.fmin(places, _KNOTS).astype(np.intp)
+        return np.asarray(points * (self._factors[knots] + (places - knots) * self._slopes[knots])[:, None])

@@ -84,6 +84,8 @@ def on_ground(
     for reason, cause in _CAUSES.items():
         if number := int((unplaced == reason).sum()):
             log.info("%d of %d boxes are %s, and get no position.", number, len(tracks), cause)
+    if (unplaced == Unplaced.HORIZON).sum() > len(tracks) / 2:
+        log.warning("That is most of them. Is this the footage's camera? A homography must map pixels to the ground.")
     rows = by_track(tracks.id, tracks.frame)
     rows = rows[unplaced[rows] == Unplaced.NO]
     time = clock(tracks.frame)

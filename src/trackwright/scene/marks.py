@@ -70,7 +70,7 @@ class Marks(_Strict):
         def text(value: Any) -> str:
             if isinstance(value, list) and value:
                 return "[\n    " + ",\n    ".join(map(text, value)) + "\n  ]"
-            return json.dumps(value, ensure_ascii=False)
+            return json.dumps(value)
 
         entries = ",\n".join(f'  "{key}": {text(value)}' for key, value in self.model_dump().items())
         with atomic_path(path) as temporary:

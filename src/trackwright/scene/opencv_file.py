@@ -62,7 +62,7 @@ def from_entries(entries: Mapping[str, Any], frame_size: tuple[int, int] | None)
                 if meaning in found:
                     raise InputError(f"it gives the {meaning} twice, the second time as {key}.")
                 found[meaning] = np.ravel(value["data"] if isinstance(value, dict) else value)
-    sides = [*found.get("width", ()), *found.get("height", ())] or found.get("size", ())
+    sides = [*found.get("width", ()), *found.get("height", ())] or [*found.get("size", ())]
     size = (int(float(sides[0])), int(float(sides[1]))) if len(sides) == 2 else None
     if found.keys() >= {"intrinsics", "rotation", "translation"}:
         return replace(_pinhole(found), frame_size=size)

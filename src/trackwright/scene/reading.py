@@ -1,5 +1,6 @@
 """What the readers of cameras, marks and trajectories share."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,7 +18,7 @@ class NarrowTable(Delimited):
     def _find_start(self, head: list[tuple[int, list[str]]]) -> None:
         super()._find_start(head)
         above = [cells for line, cells in head if line <= self._skipped]
-        if not self.header and above and sum(map(bool, above[-1])) == len(self.first):
+        if not self.header and above and sum(any(map(str.isalpha, cell)) for cell in above[-1]) == len(self.first):
             self.header = above[-1][: len(self.first)]
 
 
@@ -46,4 +47,4 @@ def small_file(path: PathLike) -> bytes:
 
 
 def small_text(path: PathLike) -> str:
-    return decode(small_file(path)).strip()
+    return re.sub("\r\n?", "\n", decode(small_file(path)).strip())

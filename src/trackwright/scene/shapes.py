@@ -37,7 +37,7 @@ def as_zone(name: str, coordinates: ArrayLike) -> Floats:
         raise InputError(f"The outline of the zone {name!r} crosses itself. Give its corners in order round it.")
     if len(corners) < 3 or thickness(as_complex(corners)) <= 1e-9 * np.ptp(corners, axis=0).max():
         raise InputError(f"The zone {name!r} has no area. It needs three corners that are not on one line.")
-    return corners
+    return np.asarray(corners)
 
 
 def thickness(corners: Points) -> float:

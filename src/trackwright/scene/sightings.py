@@ -1,5 +1,6 @@
 """Where one camera sees each track on the ground, and how surely, in a form that can be compared between cameras."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,8 @@ from trackwright.core.arrays import Floats, Integers
 from trackwright.core.tables import Tracks
 from trackwright.scene.calibration import Calibration
 from trackwright.scene.inputs import by_track, feet
-from trackwright.scene.lift import lift
-from trackwright.scene.smoothing import changes
+from trackwright.scene.lift import SMOOTH_SECONDS, lift
+from trackwright.scene.smoothing import changes, smooth
 
 _FOOT_ERROR = 0.035
 """Of a box's bottom edge, in heights of the box."""
@@ -19,6 +20,9 @@ _BODY_ERROR = 0.35
 _ROOM = 50
 """The ground that an object has to itself, in squares of its size."""
 MAX_EVIDENCE_AGAINST = 4.0
+_WALKING_PACE = 2.0
+"""In sizes a second."""
+_TEMPO_RANGE = 0.2, 8.0
 _MAX_GAP_SECONDS = 1.0
 _MAX_GAP_STEPS = 2.5
 
@@ -42,6 +46,9 @@ class Sightings(NamedTuple):
 
     def later(self, seconds: float) -> "Sightings":
         return self._replace(time=self.time + seconds)
+
+    def slowed(self, factor: float) -> "Sightings":
+        return self._replace(time=self.time * factor)
 
     def every(self, step: float) -> "Sightings":
         """Interpolated to the multiples of `step` seconds, except across long gaps."""
@@ -96,6 +103,25 @@ def witness(
     usable = lifted.placed & np.isfinite(error).all((1, 2)) & (size > 0)
     sightings = Sightings(tracks.id, lifted.time, lifted.position[:, :2], error, size, np.arange(len(tracks)))
     return Witness(tracks, lifted.time, sightings.rows(rows[usable[rows]]))
+
+
+def tempo(views: Sequence[Sightings]) -> float:
+    """How many times faster than walking people the objects move, for their size.
+
+    Durations for matching are set for walkers. This carries them over to cattle, cars and time-lapse footage.
+    """
+    strides, seconds = [np.empty(0)], [np.empty(0)]
+    for view in views:
+        starts = changes(view.id)
+        path = smooth(view.place, view.time, starts, SMOOTH_SECONDS)
+        strides.append((np.linalg.norm(np.diff(path, axis=0), axis=1) / view.size[1:])[~starts[1:]])
+        seconds.append(np.diff(view.time)[~starts[1:]])
+    stride = np.concatenate(strides)
+    if not stride.any():
+        return 1.0
+    # Weighted by the ground covered, so that those who stand do not count.
+    pace = np.quantile(stride / np.concatenate(seconds), 0.5, weights=stride, method="inverted_cdf")
+    return float(np.clip(pace / _WALKING_PACE, *_TEMPO_RANGE))
 
 
 def evidence(a: Sightings, b: Sightings) -> Floats:

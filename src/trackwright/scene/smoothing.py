@@ -95,7 +95,7 @@ def ends(starts: Mask) -> tuple[Integers, Integers]:
 
 def changes(values: Integers) -> Mask:
     """The rows that differ from the one before, and the first."""
-    return np.diff(values, prepend=values[:1] - 1) != 0
+    return np.asarray(np.diff(values, prepend=values[:1] - 1) != 0)
 
 
 def _median(a: Floats, b: Floats, c: Floats) -> Floats:

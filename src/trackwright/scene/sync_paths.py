@@ -12,12 +12,12 @@ from scipy.spatial import KDTree
 
 from trackwright.core.arrays import Floats, Integers, Mask
 from trackwright.scene.lift import SMOOTH_SECONDS
-from trackwright.scene.sightings import Sightings, meetings
+from trackwright.scene.sightings import Sightings, meetings, tempo
 from trackwright.scene.smoothing import changes, ends, smooth
 from trackwright.scene.sync_offsets import Match, highest_peaks
 
 _STEP = 0.1
-"""In seconds."""
+"""In seconds at the `tempo` of walking, as are all durations here."""
 _MIN_SPEED = 0.7
 """In sizes a second. What stands still fits at any offset."""
 _REACH = 1.5
@@ -55,6 +55,8 @@ def match_paths(a: Sightings, b: Sightings) -> Match | None:
     """How long after `a` the video of `b` starts, or None unless one offset stands out from all others."""
     if not len(a.id) or not len(b.id):
         return None
+    factor = tempo([a, b])
+    a, b = a.slowed(factor), b.slowed(factor)
     first, second = _Movement.of(a), _Movement.of(b)
     if not len(first.velocity) or not len(second.velocity):
         return None
@@ -67,7 +69,7 @@ def match_paths(a: Sightings, b: Sightings) -> Match | None:
         return None
     for _ in range(_REFINEMENTS):
         offset += _remaining_seconds(first, _Movement.of(b.later(offset)))
-    return Match(offset, lead)
+    return Match(offset / factor, lead)
 
 
 def _candidates(a: _Movement, b: _Movement, reach: float) -> list[float]:

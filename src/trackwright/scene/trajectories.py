@@ -36,7 +36,7 @@ class Unplaced(IntEnum):
     """The camera's pose in this frame is not known."""
 
 
-_REASONS = [reason.name.lower() if reason else None for reason in Unplaced]
+_REASONS = [reason.name.lower() for reason in Unplaced]
 
 
 @dataclass(kw_only=True, eq=False)
@@ -101,8 +101,15 @@ class Trajectories:
         def columns(rows: slice) -> list[Any]:
             part = self[rows]
             measures = map(_rounded, (*part.position.T, part.time, part.speed, part.distance))
-            reasons = pa.array(_REASONS).take(part.unplaced)
-            return [part.frame, part.id, *measures, part.class_id, names.take(codes[rows]), reasons]
+            reasons = pa.DictionaryArray.from_arrays(part.unplaced, _REASONS, mask=part.unplaced == Unplaced.NO)
+            return [
+                part.frame,
+                part.id,
+                *measures,
+                part.class_id,
+                pa.DictionaryArray.from_arrays(codes[rows], names),
+                reasons,
+            ]
 
         with atomic_path(path) as temporary:
             temporary.write_text(",".join(_HEADER) + "\n", newline="")
@@ -138,7 +145,7 @@ def read_trajectories(path: PathLike) -> Trajectories:
         for corner in ("x1", "y1", "x2", "y2"):
             shared = shared.append_column(corner, pa.array(np.zeros(len(table))))
         tracks = replace(from_arrow(shared), locate=text.locate).tracks()
-        others = {name: table[name].to_numpy() for name in ("time", "speed", "distance") if name in places}
+        others: dict[str, Any] = {key: table[key].to_numpy() for key in ("time", "speed", "distance") if key in places}
         if "unplaced" in places:
             codes, words = categories(table["unplaced"])
             others["unplaced"] = np.array([Unplaced.__members__.get(word.upper(), 0) for word in words], int)[codes]

@@ -39,6 +39,7 @@ class Tiling(NamedTuple):
 
 
 _WIDE = Tiling(box=(64, 64), tile=(192, 192), points=(10, 10), levels=3)
+_QUICK = Tiling(box=(24, 32), tile=(56, 56), points=(4, 5), levels=1)
 _MOST_ERROR, _LEAST_LIKENESS = 3.0, 0.5
 
 
@@ -51,6 +52,19 @@ def follow_box(image: Image, box: Floats, next_image: Image) -> Floats | None:
     flow = median_flow(before, after, _WIDE)
     followed = flow["error"][0, 0] < _MOST_ERROR and flow["likeness"][0] > _LEAST_LIKENESS
     return moved(box, flow)[0] if followed else None
+
+
+def follow_boxes(image: Image, boxes: Floats, next_image: Image, expected: Floats) -> Floats:
+    """How far each box moved into the next image, quickly. One that cannot be followed moves as `expected`, (N, 2)."""
+    if not len(boxes):
+        return expected
+    before, after = (
+        np.array([as_grey(cut(picture, box, _QUICK)) for box in places])
+        for picture, places in ((image, boxes), (next_image, boxes + np.tile(expected, 2)))
+    )
+    flow = median_flow(before, after, _QUICK)
+    followed = (flow["error"][:, :1] < _MOST_ERROR) & np.isfinite(flow["shift"])
+    return np.asarray(expected + np.where(followed, flow["shift"] * (boxes[:, 2:] - boxes[:, :2]), 0))
 
 
 def as_grey(image: Image) -> Image:

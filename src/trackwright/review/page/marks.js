@@ -112,7 +112,7 @@ function verdict() {
   if (fault || doubt) return fault ?? doubt;
   if (!step) return "Four points place the camera. The corners of a rectangle of known size will do.";
   const fit = misfit < 0.05 ? "" : ` The points agree to within ${misfit.toFixed(1)} pixels.`;
-  return `The grid should lie on the ground, in squares of ${Number(step.toPrecision(3))} m.${fit}`;
+  return `The grid should lie on the ground, in squares of ${Number(step.toPrecision(3))}\u00a0m.${fit}`;
 }
 
 function paintPanel() {

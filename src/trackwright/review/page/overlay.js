@@ -35,7 +35,7 @@ function paintGrid(pen, pieces, toScreen) {
   pen.clip();
   pen.beginPath();
   for (const [x1, y1, x2, y2] of pieces.map(toScreen)) (pen.moveTo(x1, y1), pen.lineTo(x2, y2));
-  pen.globalAlpha = state.tool === "points" ? 0.8 : 0.3;
+  pen.globalAlpha = state.tool === "points" ? 0.55 : 0.25;
   stroke(pen, TINTS.points, 1);
   pen.restore();
 }
@@ -66,8 +66,9 @@ function paintArrow(pen, [[x1, y1], [x2, y2]]) {
 
 function dot(pen, spot, tint) {
   pen.beginPath();
-  pen.arc(...spot, 4.5, 0, 2 * Math.PI);
-  stroke(pen, tint, 2);
+  pen.arc(...spot, 4, 0, 2 * Math.PI);
+  stroke(pen, tint, 3);
+  Object.assign(pen, { fillStyle: theme.ground }).fill();
 }
 
 function label(pen, text, [x, y], tint) {

@@ -1,0 +1,1 @@
+"""Raw video: the detector runs on keyframes, and the tracks are carried through the frames between."""
