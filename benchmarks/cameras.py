@@ -127,7 +127,9 @@ def pets(view6):
     for name, before in PETS_HALVES.items():
         half, one = data / name, tw.track(data / name)
         with TemporaryDirectory() as output:
-            views = synchronise([half, video], output, cameras=cameras, tracks=[one, six], rescaled=True, fps=PETS_FPS).views
+            views = synchronise(
+                [half, video], output, cameras=cameras, tracks=[one, six], rescaled=True, fps=PETS_FPS
+            ).views
             fused = tw.read_tracks(views[0].tracks)
         print(f"{name}: view 6 starts {views[1].offset * PETS_FPS + before:.2f} frames after view 1")
         print(f"  IDF1 in view 1: {idf1(half, one):.1f} alone, {idf1(half, fused):.1f} with view 6")

@@ -73,7 +73,9 @@ def clip_losses(matrices: Sequence[Matrix], hungarian: DeepHungarianNetwork) -> 
 
 def _identities(still: Still, targets: list[Target]) -> Integers:
     boxes = boxes_of(targets)
-    unknown = np.asarray(paired_iou(boxes[:, None], still.distractors[None]).max(1, initial=0) >= 0.5) | (not still.complete)
+    unknown = np.asarray(paired_iou(boxes[:, None], still.distractors[None]).max(1, initial=0) >= 0.5) | (
+        not still.complete
+    )
     return Ledger(still.truth, Detections(frame=np.full(len(boxes), still.sight.number), box=boxes), unknown).identities
 
 

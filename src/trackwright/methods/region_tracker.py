@@ -128,7 +128,9 @@ class RegionTracker(ABC):
     def _start(self, sight: Sight, found: Regions, detections: Integers) -> None:
         """The public-detection rule: nothing else starts a target."""
         for detection in detections.tolist():
-            self.targets.append(Target(found.boxes[detection], found.looks[detection], sight.number, id=self._n_targets))
+            self.targets.append(
+                Target(found.boxes[detection], found.looks[detection], sight.number, id=self._n_targets)
+            )
             self.targets[-1].take(detection, sight.detections)
             self._n_targets += 1
 

@@ -22,7 +22,7 @@ from trackwright.tracking.inputs import as_detections
 from trackwright.vision.detector import DEFAULT_DETECTOR, ModelDetector, digest
 
 Detector: TypeAlias = str | PathLike[str] | Callable[[Image], Any]
-"""A transformers model's name or folder, an ONNX file, or a function from a BGR image to what `Tracker.update` takes."""
+"""A transformers model's name or folder, an ONNX file, or a function from a BGR image to `Tracker.update`'s input."""
 Classes: TypeAlias = str | int | Sequence[str | int] | None
 
 _DUPLICATE_IOU = 0.7
@@ -149,13 +149,3 @@ def _without_duplicates(rows: Floats) -> Floats:
         kept.append(best)
         left = rest[(paired_iou(best[:, :4], rest[:, :4]) <= _DUPLICATE_IOU) | (rest[:, 5] != best[0, 5])]
     return np.concatenate(kept)
-
-
-def detect(source, detector, classes=None, *, every=None, online=False):  # TEMPORARY
-    def frames():
-        with detecting(source, detector, classes, "Tracking") as (finder, frames):
-            yield finder.class_names
-            yield from finder.observe(frames)
-
-    found = frames()
-    return found, next(found)

@@ -15,10 +15,10 @@ from trackwright.io.formats import read_detections
 from trackwright.io.progress import progress
 from trackwright.io.sources import Source, find_source
 from trackwright.methods import track_frames
-from trackwright.pipeline.detect import Classes, Detector, class_numbers, detect
+from trackwright.pipeline.detect import Classes, Detector, class_numbers
+from trackwright.pipeline.keyframes.track import track_pixels
 from trackwright.pipeline.settings import Settings as Settings
 from trackwright.tracking.model import ModelLike
-from trackwright.vision.detector import DEFAULT_DETECTOR
 
 
 def track(
@@ -70,9 +70,7 @@ def track_source(
     if detections is None and settings.detector is None:
         detections = source.detections
     if detections is None:
-        detector = DEFAULT_DETECTOR if settings.detector is None else settings.detector
-        found = detect(source, detector, settings.classes, every=settings.detect_every, online=settings.online)
-        return _follow(source, settings, *found)
+        return track_pixels(source, settings)
     if not isinstance(detections, Detections):
         detections = read_detections(detections, **source.format_options)
     wanted = class_numbers(settings.classes, detections.class_names)

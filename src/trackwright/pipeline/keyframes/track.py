@@ -13,10 +13,10 @@ from trackwright.io.footage import Frame
 from trackwright.io.sources import Source
 from trackwright.methods import choose_method, track_frames
 from trackwright.pipeline.detect import Finder, detecting
-from trackwright.pipeline.settings import Settings
 from trackwright.pipeline.keyframes.between import carried, interpolated
-from trackwright.tracking.model import BUILTIN
 from trackwright.pipeline.keyframes.pace import Pace
+from trackwright.pipeline.settings import Settings
+from trackwright.tracking.model import BUILTIN
 from trackwright.vision.detector import DEFAULT_DETECTOR
 
 _LONGEST_SECONDS, _LONGEST_ONLINE_SECONDS = 0.44, 0.2
