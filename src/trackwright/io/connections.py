@@ -75,9 +75,7 @@ class _Network:
         if (authorities := Path(trusted.cafile or f"{trusted.capath}/ca-certificates.crt")).exists():
             options["ca_file"] = str(authorities)
         try:
-            return av.open(
-                f"{protocol}{self._address.secret}", options=options, timeout=_TIMEOUT_SECONDS, metadata_errors="ignore"
-            )
+            return av.open(f"{protocol}{self._address.secret}", options=options, timeout=_TIMEOUT_SECONDS)
         except av.FFmpegError as error:
             reason = _reason(error)
             if error.errno == errno.EIO and str(self._address).startswith(("https", "rtsps", "rtmps")):

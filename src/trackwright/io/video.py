@@ -61,8 +61,8 @@ class Video(Footage):
 
     def _open(self) -> InputContainer:
         try:
-            # Absolute, or FFmpeg takes "12:30.mp4" for a protocol. Cameras write tags in any encoding.
-            container = av.open(str(self.path.resolve()), options=_DECODER_OPTIONS, metadata_errors="replace")
+            # Absolute, or FFmpeg takes "12:30.mp4" for a protocol.
+            container = av.open(str(self.path.resolve()), options=_DECODER_OPTIONS)
         except av.FFmpegError as error:
             raise InputError(f"{self.path} cannot be read as a video: {error.strerror}") from error
         if not container.streams.video:
