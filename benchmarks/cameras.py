@@ -21,13 +21,13 @@ import numpy as np
 import trackwright as tw
 from trackwright.io.sound import Sound
 from trackwright.io.video_writer import write_video
-from trackwright.scene.calibration import Pinhole, read_calibration
+from trackwright.scene.cameras.calibration import Pinhole, read_calibration
 from trackwright.scene.demo import position_errors, true_offsets
-from trackwright.scene.fusion import fuse
-from trackwright.scene.sightings import witness
-from trackwright.scene.sync import synchronise
-from trackwright.scene.sync_paths import match_paths
-from trackwright.scene.sync_sound import SAMPLE_RATE, match_sounds, sound_print
+from trackwright.scene.syncing.fusion import fuse
+from trackwright.scene.syncing.paths import match_paths
+from trackwright.scene.syncing.sightings import witness
+from trackwright.scene.syncing.sound import SAMPLE_RATE, match_sounds, sound_print
+from trackwright.scene.syncing.sync import synchronise
 from trackwright.synthetic.detector import simulate_detections
 from trackwright.synthetic.event import GATHERING, generate_event
 from trackwright.synthetic.settings import Motion

@@ -21,7 +21,7 @@ from scipy.spatial.transform import Rotation
 from trackwright.core.boxes import overlaps
 from trackwright.io.formats import read_tracks
 from trackwright.io.sources import find_source
-from trackwright.scene.build_folder import read_built
+from trackwright.scene.building.folder import read_built
 from trackwright.scene.lift import lift
 from trackwright.scene.trajectories import read_trajectories
 from trackwright.synthetic.scene import SceneSettings, generate_scene

@@ -20,9 +20,9 @@ import numpy as np
 
 import trackwright as tw
 from trackwright.core.boxes import paired_iou
-from trackwright.scene.count import count
+from trackwright.scene.cameras.opencv_file import write_opencv_calibration
+from trackwright.scene.counting.count import count
 from trackwright.scene.lift import lift
-from trackwright.scene.opencv_file import write_opencv_calibration
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from grounds import pixels_of, standing_at, view

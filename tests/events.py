@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 import trackwright as tw
-from trackwright.scene.calibration import Homography, Pinhole
-from trackwright.scene.sightings import witness
+from trackwright.scene.cameras.calibration import Homography, Pinhole
+from trackwright.scene.syncing.sightings import witness
 from trackwright.synthetic.detector import simulate_detections
 from trackwright.synthetic.event import GATHERING, SHOTS, generate_event
 

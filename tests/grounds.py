@@ -4,7 +4,7 @@ import numpy as np
 
 from trackwright.core.camera import Camera
 from trackwright.core.tables import Tracks
-from trackwright.scene.calibration import Pinhole
+from trackwright.scene.cameras.calibration import Pinhole
 
 SIZE = 1280, 720
 CORNERS = np.array([[-3.0, 0], [3, 0], [3, 8], [-3, 8]])

@@ -12,7 +12,7 @@ from trackwright import InputError
 from trackwright.cli.main import app
 from trackwright.io.sources import find_source
 from trackwright.review.opening import create_project
-from trackwright.scene.opencv_file import write_opencv_calibration
+from trackwright.scene.cameras.opencv_file import write_opencv_calibration
 from trackwright.scene.trajectories import read_trajectories
 
 TRACKS = walking(np.linspace([-5, 4], [5, 4], 251))

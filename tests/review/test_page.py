@@ -10,8 +10,8 @@ from reviewing import box_at, spans, walk
 
 import trackwright as tw
 from trackwright.review.project import Project
-from trackwright.scene.calibration import read_calibration
-from trackwright.scene.count import count
+from trackwright.scene.cameras.calibration import read_calibration
+from trackwright.scene.counting.count import count
 from trackwright.scene.marks import read_marks
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")

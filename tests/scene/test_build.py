@@ -12,15 +12,15 @@ from scipy.spatial.transform import Rotation
 from trackwright.core.errors import InputError
 from trackwright.io.footage import open_footage
 from trackwright.io.video_writer import write_video
-from trackwright.scene.build import build_scene
-from trackwright.scene.build_folder import read_built
-from trackwright.scene.calibration import read_calibration
+from trackwright.scene.building.build import build_scene
+from trackwright.scene.building.folder import read_built
+from trackwright.scene.building.keyframes import find_keyframes, has_parallax
+from trackwright.scene.cameras.calibration import read_calibration
+from trackwright.scene.cameras.colmap import is_level, read_model
 from trackwright.scene.cloud import read_ply
-from trackwright.scene.colmap import is_level, read_model
-from trackwright.scene.keyframes import find_keyframes, has_parallax
 from trackwright.scene.lift import lift
-from trackwright.scene.stage import load_stage
 from trackwright.scene.trajectories import read_trajectories
+from trackwright.scene.viewing.stage import load_stage
 from trackwright.synthetic.event import GATHERING, Shot, generate_event
 from trackwright.synthetic.sequence import write_sequence
 from trackwright.synthetic.settings import View

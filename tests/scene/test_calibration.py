@@ -8,10 +8,10 @@ from grounds import CORNERS, SIZE, pixels_of, points_text, view
 
 from trackwright import InputError
 from trackwright.core.camera import Camera
-from trackwright.scene.calibration import read_calibration
-from trackwright.scene.ground_points import fit_homography
+from trackwright.scene.cameras.calibration import read_calibration
+from trackwright.scene.cameras.ground_points import fit_homography
+from trackwright.scene.cameras.opencv_file import write_opencv_calibration
 from trackwright.scene.marks import Marks, read_marks
-from trackwright.scene.opencv_file import write_opencv_calibration
 
 GROUND = np.random.default_rng(0).uniform([-5, -2], [5, 20], (50, 2))
 LENS = -0.3, 0.1, 0.002, -0.003, -0.01

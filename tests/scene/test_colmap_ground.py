@@ -5,9 +5,9 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from trackwright.core.errors import InputError
-from trackwright.scene.calibration import Pinhole, read_calibration
-from trackwright.scene.colmap import read_colmap_calibration
-from trackwright.scene.ground import above, find_ground, moved, people_in
+from trackwright.scene.building.ground import above, find_ground, moved, people_in
+from trackwright.scene.cameras.calibration import Pinhole, read_calibration
+from trackwright.scene.cameras.colmap import read_colmap_calibration
 from trackwright.synthetic.scene import SceneSettings, generate_scene
 from trackwright.synthetic.settings import View
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import trackwright as tw
-from trackwright.scene.count import count
-from trackwright.scene.ground_points import fit_homography
+from trackwright.scene.cameras.ground_points import fit_homography
+from trackwright.scene.counting.count import count
 from trackwright.scene.lift import lift
 
 LINE = {"gate": [500, 600, 500, 200]}

@@ -6,7 +6,7 @@ from events import small_event, watching, witnesses
 
 import trackwright as tw
 from trackwright.scene.demo import position_errors, true_offsets
-from trackwright.scene.fusion import fuse
+from trackwright.scene.syncing.fusion import fuse
 
 FRAME = np.arange(1, 101)
 X = 0.13 * FRAME

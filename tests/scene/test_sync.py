@@ -12,10 +12,10 @@ import trackwright as tw
 from trackwright.cli.main import app
 from trackwright.io.sound import Sound
 from trackwright.io.video_writer import write_video
-from trackwright.scene.calibration import Pinhole
-from trackwright.scene.opencv_file import write_opencv_calibration
-from trackwright.scene.sync import synchronise
-from trackwright.scene.sync_folder import read_sync
+from trackwright.scene.cameras.calibration import Pinhole
+from trackwright.scene.cameras.opencv_file import write_opencv_calibration
+from trackwright.scene.syncing.folder import read_sync
+from trackwright.scene.syncing.sync import synchronise
 from trackwright.scene.trajectories import read_trajectories
 
 BLACK = np.zeros((180, 320, 3), np.uint8)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trackwright.scene.sync_offsets import Match, fit_offsets
+from trackwright.scene.syncing.offsets import Match, fit_offsets
 
 
 @given(st.lists(st.floats(-4000, 4000), min_size=4, max_size=7), st.integers(0, 5), st.floats(1, 100))

@@ -5,7 +5,7 @@ import pytest
 from events import small_event, watching, witnesses
 
 from trackwright.scene.demo import true_offsets
-from trackwright.scene.sync_paths import match_paths
+from trackwright.scene.syncing.paths import match_paths
 
 
 @pytest.mark.parametrize("seed", [1, 2])

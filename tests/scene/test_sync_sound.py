@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from trackwright.io.sound import Sound
-from trackwright.scene.sync_sound import SAMPLE_RATE, match_sounds, sound_print
+from trackwright.scene.syncing.sound import SAMPLE_RATE, match_sounds, sound_print
 from trackwright.synthetic.sound import make_noises, record
 
 HERE, THERE = np.array([0, -25, 12]), np.array([25, 0, 12])

@@ -18,13 +18,13 @@ from trackwright.core.camera import Camera
 from trackwright.core.errors import InputError
 from trackwright.io.drawing import colour_of
 from trackwright.io.video_writer import write_video
-from trackwright.scene.calibration import Pinhole
+from trackwright.scene.cameras.calibration import Pinhole
 from trackwright.scene.cloud import Cloud, read_ply, write_ply
-from trackwright.scene.stage import load_stage
-from trackwright.scene.sync_folder import SyncedView, Synchronised, write_index
-from trackwright.scene.texture import ground_texture
+from trackwright.scene.syncing.folder import SyncedView, Synchronised, write_index
 from trackwright.scene.trajectories import Trajectories, read_trajectories
-from trackwright.scene.view import export_scene
+from trackwright.scene.viewing.stage import load_stage
+from trackwright.scene.viewing.texture import ground_texture
+from trackwright.scene.viewing.view import export_scene
 
 FROM_ABOVE = Camera(np.array([[80.0, 0, 80], [0, 80, 60], [0, 0, 1]]), np.diag([1.0, -1, -1]), np.array([4.0, 3, 8]))
 
@@ -146,7 +146,7 @@ def test_the_server_talks_only_to_its_own_page_and_cannot_be_shared():
     from websockets.exceptions import ConnectionClosed
     from websockets.sync.client import connect
 
-    from trackwright.scene.private_server import private_server
+    from trackwright.scene.viewing.private_server import private_server
 
     with private_server(0) as server:
         address, options = f"127.0.0.1:{server.get_port()}", {"subprotocols": [f"viser-v{viser.__version__}"]}

@@ -11,7 +11,7 @@ from trackwright.cli.track import Fps
 from trackwright.core.errors import InputError
 
 if TYPE_CHECKING:
-    from trackwright.scene.counts import Counts, Figures
+    from trackwright.scene.counting.counts import Counts, Figures
 
 
 def count(
@@ -45,7 +45,7 @@ def count(
     ] = None,
 ) -> None:
     """Count crossings of lines, and occupancy and dwell time in zones."""
-    from trackwright.scene import count as counting
+    from trackwright.scene.counting import count as counting
 
     lines, zones = _shapes(line, "line"), _shapes(zone, "zone")
     given = Given.open(tracks, source)
@@ -92,7 +92,7 @@ def format_counts(counts: "Counts") -> str:
 
 
 def _table(title: str, shapes: dict[str, "Figures"], columns: dict[str, str]) -> str:
-    from trackwright.scene.counts import with_classes
+    from trackwright.scene.counting.counts import with_classes
 
     rows = [[title, *columns]]
     for name, whole in shapes.items():

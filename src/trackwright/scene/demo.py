@@ -9,12 +9,12 @@ from scipy.spatial import KDTree
 
 from trackwright.core.arrays import Floats
 from trackwright.pipeline.demo import drafting
-from trackwright.scene.calibration import Pinhole
-from trackwright.scene.opencv_file import write_opencv_calibration
-from trackwright.scene.sync import synchronise
-from trackwright.scene.sync_folder import INDEX, TRACKS, TRAJECTORIES, Synchronised, read_sync
+from trackwright.scene.cameras.calibration import Pinhole
+from trackwright.scene.cameras.opencv_file import write_opencv_calibration
+from trackwright.scene.syncing.folder import INDEX, TRACKS, TRAJECTORIES, Synchronised, read_sync
+from trackwright.scene.syncing.sync import synchronise
 from trackwright.scene.trajectories import Trajectories, read_trajectories
-from trackwright.scene.view import export_scene
+from trackwright.scene.viewing.view import export_scene
 from trackwright.synthetic.event import Filmed, generate_event
 from trackwright.synthetic.scene import Scene
 from trackwright.synthetic.sequence import SEQUENCE_FILES, write_sequence

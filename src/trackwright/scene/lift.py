@@ -10,7 +10,7 @@ from trackwright.core.errors import InputError
 from trackwright.core.tables import Tracks
 from trackwright.io.atomic import PathLike
 from trackwright.io.sources import Source
-from trackwright.scene.calibration import Calibration, as_calibration
+from trackwright.scene.cameras.calibration import Calibration, as_calibration
 from trackwright.scene.inputs import Clock, as_tracks, by_track, clock_of, feet, find_recording
 from trackwright.scene.smoothing import changes, jitter, smooth, travel
 from trackwright.scene.trajectories import Trajectories, Unplaced

@@ -10,10 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, StringConstraint
 
 from trackwright.core.errors import InputError
 from trackwright.io.atomic import PathLike, atomic_path
-from trackwright.scene.calibration import Homography
-from trackwright.scene.ground_points import fit_homography
+from trackwright.scene.cameras.calibration import Homography
+from trackwright.scene.cameras.ground_points import fit_homography
+from trackwright.scene.counting.shapes import as_line, as_zone
 from trackwright.scene.reading import reading, small_text
-from trackwright.scene.shapes import as_line, as_zone
 
 VERSION = 1
 Number = Annotated[float, Field(ge=-1e9, le=1e9)]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from trackwright.core.arrays import Floats, Integers, Mask
-from trackwright.scene.shapes import Points, as_complex
+from trackwright.scene.counting.shapes import Points, as_complex
 
 _MAX_BANDWIDTH_STEPS = 300
 """The condition of the system grows with the fourth power of this."""

@@ -56,7 +56,7 @@ def build(
     except ValueError:
         raise InputError(f"--distance takes numbers between commas, and not {distance}") from None
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # As in `track`.
-    from trackwright.scene.build import build_scene
+    from trackwright.scene.building.build import build_scene
 
     built = build_scene(
         sources or [],

@@ -10,7 +10,7 @@ from trackwright.cli.track import DetectorName, Fps
 from trackwright.core.errors import InputError
 
 if TYPE_CHECKING:
-    from trackwright.scene.sync_folder import Synchronised
+    from trackwright.scene.syncing.folder import Synchronised
 
 
 def sync(
@@ -46,7 +46,7 @@ def sync(
     fps: Fps = None,
 ) -> None:
     """Find the time offsets between videos of one event, and give each person one identity in all of them."""
-    from trackwright.scene.sync import synchronise
+    from trackwright.scene.syncing.sync import synchronise
 
     result = synchronise(
         sources,

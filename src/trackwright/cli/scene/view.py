@@ -39,7 +39,7 @@ def view(
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
 ) -> None:
     """Show trajectories, cloud and cameras in 3D in a browser, or export them."""
-    from trackwright.scene.view import export_scene, view_scene
+    from trackwright.scene.viewing.view import export_scene, view_scene
 
     def announce(address: str) -> None:
         print(f"The viewer is at {address} until you press Ctrl-C.", flush=True)

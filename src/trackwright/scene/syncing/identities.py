@@ -16,10 +16,18 @@ from scipy.sparse import coo_array
 
 from trackwright.core.arrays import Floats, Integers
 from trackwright.core.tables import Tracks
-from trackwright.scene.fusion_links import link_doubts
 from trackwright.scene.inputs import by_track
-from trackwright.scene.sightings import MAX_EVIDENCE_AGAINST, Sightings, Witness, evidence, meetings, ranges, tempo
 from trackwright.scene.smoothing import changes, ends
+from trackwright.scene.syncing.links import link_doubts
+from trackwright.scene.syncing.sightings import (
+    MAX_EVIDENCE_AGAINST,
+    Sightings,
+    Witness,
+    evidence,
+    meetings,
+    ranges,
+    tempo,
+)
 
 _STEP = 0.2
 """In seconds at the `tempo` of walking, as are all durations here."""

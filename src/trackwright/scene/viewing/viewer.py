@@ -12,10 +12,10 @@ from trackwright.core.arrays import Floats, Image
 from trackwright.core.observations import DEFAULT_FPS
 from trackwright.io.drawing import draw_tracks
 from trackwright.io.formats import read_tracks
-from trackwright.scene.keyframes import shrink
-from trackwright.scene.private_server import private_server
-from trackwright.scene.stage import Stage, View
-from trackwright.scene.texture import ground_texture
+from trackwright.scene.building.keyframes import shrink
+from trackwright.scene.viewing.private_server import private_server
+from trackwright.scene.viewing.stage import Stage, View
+from trackwright.scene.viewing.texture import ground_texture
 
 _MAX_POINTS, _MAX_LINES, _MAX_LABELS = 1_000_000, 100_000, 60
 _POINT_METRES = 0.08

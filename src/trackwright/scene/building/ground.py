@@ -17,9 +17,9 @@ from trackwright.core.arrays import Floats, Integers, Mask
 from trackwright.core.camera import Camera
 from trackwright.core.errors import InputError
 from trackwright.core.tables import Tracks
-from trackwright.scene.calibration import Pinhole
+from trackwright.scene.cameras.calibration import Pinhole
+from trackwright.scene.cameras.lens import Lens
 from trackwright.scene.inputs import feet
-from trackwright.scene.lens import Lens
 
 log = logging.getLogger(__name__)
 

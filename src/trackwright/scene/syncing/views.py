@@ -16,11 +16,11 @@ from trackwright.io.progress import progress
 from trackwright.io.sound import Sound, read_sound
 from trackwright.io.sources import Source, _distinct_names, find_source, find_sources
 from trackwright.pipeline.track import Settings, track_source
-from trackwright.scene.build_folder import is_built, read_built
-from trackwright.scene.calibration import Calibration, read_calibration
+from trackwright.scene.building.folder import is_built, read_built
+from trackwright.scene.cameras.calibration import Calibration, read_calibration
 from trackwright.scene.inputs import as_tracks, clock_of, tracks_file
-from trackwright.scene.sightings import Witness, witness
-from trackwright.scene.sync_sound import SAMPLE_RATE, SoundPrint, sound_print
+from trackwright.scene.syncing.sightings import Witness, witness
+from trackwright.scene.syncing.sound import SAMPLE_RATE, SoundPrint, sound_print
 
 Item = TypeVar("Item")
 MAX_VIEWS = 100

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from trackwright.core.arrays import Floats, Integers
 from trackwright.core.tables import Tracks
-from trackwright.scene.calibration import Calibration
+from trackwright.scene.cameras.calibration import Calibration
 from trackwright.scene.inputs import by_track, feet
 from trackwright.scene.lift import SMOOTH_SECONDS, lift
 from trackwright.scene.smoothing import changes, smooth

@@ -14,12 +14,12 @@ from trackwright.core.tables import Tracks
 from trackwright.io.footage import ImageFolder
 from trackwright.io.progress import progress
 from trackwright.io.sources import Source
-from trackwright.scene.calibration import Pinhole
-from trackwright.scene.colmap import cameras_of, load_pycolmap, pinhole_of, posed_images
-from trackwright.scene.features import find_features
-from trackwright.scene.keyframes import background, boxes_in, find_keyframes, shrink
-from trackwright.scene.mapping import Landmarks, Picture, find_landmarks, guess_camera
-from trackwright.scene.poses import every_frame
+from trackwright.scene.building.features import find_features
+from trackwright.scene.building.keyframes import background, boxes_in, find_keyframes, shrink
+from trackwright.scene.building.mapping import Landmarks, Picture, find_landmarks, guess_camera
+from trackwright.scene.building.poses import every_frame
+from trackwright.scene.cameras.calibration import Pinhole
+from trackwright.scene.cameras.colmap import cameras_of, load_pycolmap, pinhole_of, posed_images
 
 MAX_PICTURES = 2000
 _SIDE = 1024

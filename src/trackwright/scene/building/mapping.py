@@ -11,8 +11,8 @@ from scipy.spatial import KDTree
 
 from trackwright.core.arrays import Floats
 from trackwright.io.progress import progress
-from trackwright.scene.colmap import load_pycolmap
-from trackwright.scene.features import Features, match, most_alike
+from trackwright.scene.building.features import Features, match, most_alike
+from trackwright.scene.cameras.colmap import load_pycolmap
 
 log = logging.getLogger(__name__)
 

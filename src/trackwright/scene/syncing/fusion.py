@@ -9,11 +9,11 @@ import numpy as np
 
 from trackwright.core.arrays import Floats, Integers
 from trackwright.core.tables import Tracks
-from trackwright.scene.fusion_identities import share_identities
 from trackwright.scene.inputs import by_track
 from trackwright.scene.lift import SMOOTH_SECONDS
-from trackwright.scene.sightings import Sightings, Witness
 from trackwright.scene.smoothing import changes, jitter, smooth, travel
+from trackwright.scene.syncing.identities import share_identities
+from trackwright.scene.syncing.sightings import Sightings, Witness
 from trackwright.scene.trajectories import Trajectories
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trackwright.core.arrays import Floats, Integers, Mask
-from trackwright.scene.shapes import Points, along, as_complex, locate, thickness
+from trackwright.scene.counting.shapes import Points, along, as_complex, locate, thickness
 from trackwright.scene.smoothing import jitter, without_spikes
 
 _MARGIN_IN_JITTERS = 4

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from trackwright.core.arrays import Floats, Image
-from trackwright.scene.stage import Stage
+from trackwright.scene.viewing.stage import Stage
 
 _SIDE = 1000
 _LEFT, _TOP, _RIGHT, _BOTTOM = 80, 50, 100, 60

@@ -9,7 +9,7 @@ from trackwright.core.arrays import Floats
 from trackwright.core.errors import InputError
 from trackwright.io.formats.columns import floats
 from trackwright.io.formats.delimited import Delimited
-from trackwright.scene.calibration import Homography
+from trackwright.scene.cameras.calibration import Homography
 
 log = logging.getLogger(__name__)
 

@@ -12,13 +12,13 @@ import numpy as np
 from trackwright.core.arrays import Image
 from trackwright.core.errors import InputError, needs_extra
 from trackwright.io.atomic import PathLike, atomic_path, check_destination, refuse_overwrite
-from trackwright.scene import plan
-from trackwright.scene.calibration import Calibration
+from trackwright.scene.cameras.calibration import Calibration
 from trackwright.scene.cloud import Cloud, write_ply
-from trackwright.scene.gltf import write_gltf
-from trackwright.scene.stage import Stage, load_stage
-from trackwright.scene.texture import ground_texture
 from trackwright.scene.trajectories import Trajectories
+from trackwright.scene.viewing import plan
+from trackwright.scene.viewing.gltf import write_gltf
+from trackwright.scene.viewing.stage import Stage, load_stage
+from trackwright.scene.viewing.texture import ground_texture
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ def view_scene(
         announce: Is given the page's address. By default the page is opened in a browser.
     """
     with needs_extra("scene", "The viewer"):
-        from trackwright.scene.viewer import serve
+        from trackwright.scene.viewing.viewer import serve
     import webbrowser
 
     stage = load_stage(scene, cloud=cloud, source=source, camera=camera, rescaled=rescaled, name=name, fps=fps)

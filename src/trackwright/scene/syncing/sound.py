@@ -15,7 +15,7 @@ from scipy.ndimage import uniform_filter1d
 
 from trackwright.core.arrays import Floats
 from trackwright.io.sound import Sound
-from trackwright.scene.sync_offsets import Match, highest_peaks
+from trackwright.scene.syncing.offsets import Match, highest_peaks
 
 SAMPLE_RATE = 8000
 _STEPS_A_SECOND = 100

@@ -13,9 +13,9 @@ from defusedxml.ElementTree import fromstring
 from trackwright.core.camera import Camera
 from trackwright.core.errors import InputError
 from trackwright.io.formats.columns import floats
-from trackwright.scene.calibration import Calibration, Homography, Pinhole
-from trackwright.scene.ground_points import parse_ground_points
-from trackwright.scene.opencv_file import from_entries, storage_entries
+from trackwright.scene.cameras.calibration import Calibration, Homography, Pinhole
+from trackwright.scene.cameras.ground_points import parse_ground_points
+from trackwright.scene.cameras.opencv_file import from_entries, storage_entries
 from trackwright.scene.reading import NarrowTable, reading, small_file, small_text
 
 log = logging.getLogger(__name__)

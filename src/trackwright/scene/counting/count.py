@@ -14,12 +14,12 @@ from trackwright.core.errors import InputError
 from trackwright.core.tables import Tracks
 from trackwright.io.atomic import PathLike
 from trackwright.io.sources import Source
-from trackwright.scene.calibration import Calibration, Pinhole, as_calibration, rescaling
-from trackwright.scene.counts import Counts
+from trackwright.scene.cameras.calibration import Calibration, Pinhole, as_calibration, rescaling
+from trackwright.scene.counting.counts import Counts
+from trackwright.scene.counting.passages import Paths
+from trackwright.scene.counting.shapes import as_line, as_zone
 from trackwright.scene.inputs import Clock, as_tracks, by_track, clock_of, feet, find_recording
 from trackwright.scene.lift import on_ground
-from trackwright.scene.passages import Paths
-from trackwright.scene.shapes import as_line, as_zone
 from trackwright.scene.smoothing import changes
 from trackwright.scene.trajectories import Trajectories, holds_trajectories, read_trajectories
 

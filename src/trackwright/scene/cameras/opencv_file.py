@@ -12,7 +12,7 @@ from trackwright.core.arrays import Floats
 from trackwright.core.camera import Camera
 from trackwright.core.errors import InputError
 from trackwright.io.atomic import PathLike, atomic_path
-from trackwright.scene.calibration import Calibration, Homography, Pinhole
+from trackwright.scene.cameras.calibration import Calibration, Homography, Pinhole
 
 _KEYS = {
     "intrinsics": "cameramatrix|intrinsics?|intrinsicmatrix|k|mtx",

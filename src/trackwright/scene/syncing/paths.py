@@ -12,9 +12,9 @@ from scipy.spatial import KDTree
 
 from trackwright.core.arrays import Floats, Integers, Mask
 from trackwright.scene.lift import SMOOTH_SECONDS
-from trackwright.scene.sightings import Sightings, meetings, tempo
 from trackwright.scene.smoothing import changes, ends, smooth
-from trackwright.scene.sync_offsets import Match, highest_peaks
+from trackwright.scene.syncing.offsets import Match, highest_peaks
+from trackwright.scene.syncing.sightings import Sightings, meetings, tempo
 
 _STEP = 0.1
 """In seconds at the `tempo` of walking, as are all durations here."""

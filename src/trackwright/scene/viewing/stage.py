@@ -14,11 +14,11 @@ from trackwright.core.observations import DEFAULT_FPS
 from trackwright.io.atomic import PathLike
 from trackwright.io.drawing import colour_of
 from trackwright.io.sources import Source, find_source
-from trackwright.scene.build_folder import CLOUD, is_built, read_built
-from trackwright.scene.calibration import Calibration, Pinhole, as_calibration, read_calibration
+from trackwright.scene.building.folder import CLOUD, is_built, read_built
+from trackwright.scene.cameras.calibration import Calibration, Pinhole, as_calibration, read_calibration
 from trackwright.scene.cloud import Cloud, read_ply
 from trackwright.scene.inputs import by_track, clock_of
-from trackwright.scene.sync_folder import is_sync_folder, read_sync
+from trackwright.scene.syncing.folder import is_sync_folder, read_sync
 from trackwright.scene.trajectories import Trajectories, read_trajectories
 
 log = logging.getLogger(__name__)
@@ -183,8 +183,8 @@ def _if_present(path: Path, fps: float) -> Source | None:
 def _read_cloud(path: Path, alone: bool) -> Cloud:
     if not path.is_dir() or is_built(path):
         return read_ply(path / CLOUD if path.is_dir() else path)
-    from trackwright.scene.colmap import cameras_in, cloud_of, ground_of, is_level, posed_images, read_model
-    from trackwright.scene.ground import levelling
+    from trackwright.scene.building.ground import levelling
+    from trackwright.scene.cameras.colmap import cameras_in, cloud_of, ground_of, is_level, posed_images, read_model
 
     model = read_model(path)
     if not model.num_points3D():

@@ -13,7 +13,7 @@ from trackwright.core.arrays import Floats, Integers, Mask
 from trackwright.core.camera import Camera
 from trackwright.core.errors import InputError
 from trackwright.io.atomic import PathLike
-from trackwright.scene.lens import Lens, LensModel
+from trackwright.scene.cameras.lens import Lens, LensModel
 
 MIN_PIXELS_BELOW_HORIZON = 10
 """Any nearer, and an error of one pixel changes the distance by more than a tenth."""
@@ -165,10 +165,10 @@ def read_calibration(
         raise InputError(f"{path} does not exist.")
     # The readers build on this module, and are imported when needed.
     if path.is_dir():
-        from trackwright.scene.colmap import read_colmap_calibration
+        from trackwright.scene.cameras.colmap import read_colmap_calibration
 
         return read_colmap_calibration(path, name).for_size(frame_size, rescaled)
-    from trackwright.scene.camera_files import read_camera_file
+    from trackwright.scene.cameras.files import read_camera_file
 
     return read_camera_file(path, frame_size).for_size(frame_size, rescaled)
 

@@ -10,7 +10,7 @@ import numpy as np
 from trackwright.core.arrays import Floats
 from trackwright.core.camera import Camera
 from trackwright.core.errors import InputError
-from trackwright.scene.ground import PERSON_METRES, Sightings, above, people_in, rays
+from trackwright.scene.building.ground import PERSON_METRES, Sightings, above, people_in, rays
 
 log = logging.getLogger(__name__)
 

@@ -14,8 +14,7 @@ from trackwright.core.tables import Tracks
 from trackwright.io.atomic import PathLike, check_destination, refuse_overwrite
 from trackwright.pipeline.detect import Classes, Detector
 from trackwright.pipeline.track import Settings
-from trackwright.scene.fusion import fuse
-from trackwright.scene.sync_folder import (
+from trackwright.scene.syncing.folder import (
     INDEX,
     TRACKS,
     TRAJECTORIES,
@@ -26,10 +25,11 @@ from trackwright.scene.sync_folder import (
     read_sync,
     write_index,
 )
-from trackwright.scene.sync_offsets import MAX_DISAGREEMENT_SECONDS, Fit, Match, Pair, fit_offsets
-from trackwright.scene.sync_paths import match_paths
-from trackwright.scene.sync_sound import match_sounds
-from trackwright.scene.sync_views import Options, View, find_recordings, open_views
+from trackwright.scene.syncing.fusion import fuse
+from trackwright.scene.syncing.offsets import MAX_DISAGREEMENT_SECONDS, Fit, Match, Pair, fit_offsets
+from trackwright.scene.syncing.paths import match_paths
+from trackwright.scene.syncing.sound import match_sounds
+from trackwright.scene.syncing.views import Options, View, find_recordings, open_views
 
 log = logging.getLogger(__name__)
 

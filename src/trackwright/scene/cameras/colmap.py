@@ -14,11 +14,11 @@ from trackwright.core.camera import Camera
 from trackwright.core.errors import InputError, needs_extra
 from trackwright.core.tables import Tracks
 from trackwright.io.atomic import PathLike
-from trackwright.scene.build_folder import is_built, read_built
-from trackwright.scene.calibration import Pinhole
+from trackwright.scene.building.folder import is_built, read_built
+from trackwright.scene.building.ground import PERSON_METRES, find_ground, levelling, moved, people_in
+from trackwright.scene.building.poses import interpolated
+from trackwright.scene.cameras.calibration import Pinhole
 from trackwright.scene.cloud import Cloud
-from trackwright.scene.ground import PERSON_METRES, find_ground, levelling, moved, people_in
-from trackwright.scene.poses import interpolated
 from trackwright.scene.reading import reading
 
 log = logging.getLogger(__name__)

@@ -16,17 +16,17 @@ from trackwright.io.atomic import PathLike, check_destination
 from trackwright.io.sources import Source, find_sources
 from trackwright.pipeline.detect import Classes, Detector
 from trackwright.pipeline.track import Settings, track_source
-from trackwright.scene.build_folder import CLOUD, IMAGES, INDEX, MODEL, Built, BuiltVideo, is_built, read_built
-from trackwright.scene.calibration import Pinhole
+from trackwright.scene.building.folder import CLOUD, IMAGES, INDEX, MODEL, Built, BuiltVideo, is_built, read_built
+from trackwright.scene.building.ground import levelling, moved, whole_people
+from trackwright.scene.building.keyframes import has_parallax
+from trackwright.scene.building.mapping import locate, reconstruct
+from trackwright.scene.building.scale import NO_PEOPLE, Distance, Scale
+from trackwright.scene.building.shots import Shot, landmarks_of, take_photos
+from trackwright.scene.cameras.calibration import Pinhole
+from trackwright.scene.cameras.colmap import cameras_in, cloud_of, ground_of, load_pycolmap, posed_images, read_model
 from trackwright.scene.cloud import write_ply
-from trackwright.scene.colmap import cameras_in, cloud_of, ground_of, load_pycolmap, posed_images, read_model
-from trackwright.scene.ground import levelling, moved, whole_people
 from trackwright.scene.inputs import as_tracks, tracks_file
-from trackwright.scene.keyframes import has_parallax
 from trackwright.scene.lift import lift
-from trackwright.scene.mapping import locate, reconstruct
-from trackwright.scene.scale import NO_PEOPLE, Distance, Scale
-from trackwright.scene.shots import Shot, landmarks_of, take_photos
 
 log = logging.getLogger(__name__)
 

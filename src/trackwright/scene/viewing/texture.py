@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from trackwright.core.arrays import Image
-from trackwright.scene.keyframes import shrink
-from trackwright.scene.stage import Stage, View
+from trackwright.scene.building.keyframes import shrink
+from trackwright.scene.viewing.stage import Stage, View
 
 _SIDE = 1024
 _CELL = 8

@@ -8,8 +8,8 @@ from scipy.spatial.transform import Rotation, Slerp
 
 from trackwright.core.arrays import Floats, Integers
 from trackwright.core.camera import Camera
-from trackwright.scene.calibration import Pinhole
-from trackwright.scene.lens import Lens
+from trackwright.scene.cameras.calibration import Pinhole
+from trackwright.scene.cameras.lens import Lens
 
 _LEAST_CORNERS = 8
 _MAX_ERROR = 0.004

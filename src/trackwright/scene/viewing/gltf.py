@@ -11,7 +11,7 @@ import numpy as np
 
 from trackwright.core.arrays import Floats, Image
 from trackwright.io.atomic import PathLike, atomic_path
-from trackwright.scene.stage import Stage
+from trackwright.scene.viewing.stage import Stage
 
 _POINTS, _LINES, _TRIANGLES = 0, 1, 4
 _FLOAT = 5126

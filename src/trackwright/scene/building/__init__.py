@@ -1,0 +1,1 @@
+"""A point cloud and camera paths from footage, levelled and in metres."""

@@ -1,0 +1,1 @@
+"""Cameras that see the ground, and the files that describe them."""

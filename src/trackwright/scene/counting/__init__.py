@@ -1,0 +1,1 @@
+"""Line crossings, and visits to zones."""

@@ -1,0 +1,1 @@
+"""Several recordings of one event: one clock, and one identity for each person."""

@@ -1,0 +1,1 @@
+"""A scene in the browser, and as files for other programs."""
