@@ -31,11 +31,13 @@ def make_clip(path, count=40, *, fps=25, codec="libx264", options=B_FRAMES, mill
     size, first = more.get("size", (128, 96)), more.get("first", 0)
     muxing = {"movflags": "+faststart"} if path.suffix == ".mp4" else {}
     path.parent.mkdir(parents=True, exist_ok=True)
-    with av.open(str(path), "w", options=muxing) as container:
+    with av.open(path, "w", options=muxing) as container:
         stream = container.add_stream(codec, Fraction(fps), options=options)
-        stream.width, stream.height = size
-        stream.pix_fmt = "yuv444p" if size[0] % 2 else "yuvj420p" if codec == "mjpeg" else "yuv420p"
-        stream.codec_context.time_base = tick = Fraction(1, 1000) if millis else 1 / Fraction(fps)
+        stream.cctx.width, stream.cctx.height = size
+        stream.cctx.pix_fmt = "yuv444p" if size[0] % 2 else "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.cctx.time_base = tick = Fraction(1, 1000) if millis else 1 / Fraction(fps)
+        if "title" in more:
+            container.metadata["title"] = stream.metadata["title"] = more["title"]
         if rotation is not None:
             stream.set_display_rotation(rotation, hflip=more.get("mirrored", False))
         for index in range(count):
@@ -46,9 +48,16 @@ def make_clip(path, count=40, *, fps=25, codec="libx264", options=B_FRAMES, mill
     return path
 
 
+def make_clip_with_latin1_tags(path):
+    data = make_clip(path, options={"bf": "0"}, title="Entr?e cam?ra").read_bytes()
+    assert b"Entr?e" in data
+    path.write_bytes(data.replace(b"Entr?e cam?ra", "Entrée caméra".encode("latin-1")))
+    return path
+
+
 def packet_spans(path):
     """Where each frame's bytes lie, in the order of showing."""
-    with av.open(str(path)) as container:
+    with av.open(path) as container:
         return [span[1:] for span in sorted((p.pts, p.pos, p.size) for p in container.demux(video=0) if p.size)]
 
 

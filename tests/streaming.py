@@ -39,7 +39,8 @@ class Camera:
             is_jpeg = self.kind == "mpjpeg"
             settings = {} if is_jpeg else {"tune": "zerolatency", "preset": "ultrafast", "g": "10", "threads": "1"}
             stream = container.add_stream("mjpeg" if is_jpeg else "libx264", self.fps, options=settings)
-            stream.width, stream.height, stream.pix_fmt = 128, 96, "yuvj420p" if is_jpeg else "yuv420p"
+            stream.cctx.width, stream.cctx.height = 128, 96
+            stream.cctx.pix_fmt = "yuvj420p" if is_jpeg else "yuv420p"
             number = first = int((time.monotonic() - self._began) * self.fps) + 1
             while self.is_on:
                 time.sleep(max(0, self._began + number / self.fps - time.monotonic()))

@@ -24,9 +24,9 @@ def time_of_beep(path):
 
 def mux(path, codec, pieces, picture_start=0, rate=48_000):
     """`pieces` are the start and the samples of each stretch of stereo sound."""
-    with av.open(str(path), "w") as container:
+    with av.open(path, "w") as container:
         video, audio = container.add_stream("libx264", 10), container.add_stream(codec, rate, layout="stereo")
-        video.width, video.height = 128, 96
+        video.cctx.width, video.cctx.height = 128, 96
         for index in range(20):
             frame = av.VideoFrame.from_ndarray(numbered(index), format="bgr24")
             frame.pts, frame.time_base = 10 * picture_start + index, Fraction(1, 10)

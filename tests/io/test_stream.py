@@ -13,7 +13,7 @@ import av
 import cv2
 import numpy as np
 import pytest
-from clips import make_clip, number_in
+from clips import make_clip, make_clip_with_latin1_tags, number_in
 from hypothesis import given
 from hypothesis import strategies as st
 from streaming import PASSWORD, TOKEN, USER, Camera, file_answer, picture, serving
@@ -130,6 +130,13 @@ def test_a_rotated_file_is_upright_as_on_disk(tmp_path):
     path = make_clip(tmp_path / "a.mp4", 3, rotation=90)
     with serving(file_answer(path.read_bytes())) as url, frames_of(url) as frames:
         np.testing.assert_array_equal(next(frames).image, open_footage(path).image(1))
+
+
+@pytest.mark.parametrize("name", ["a.flv", "a.mkv"])
+def test_tags_that_are_not_utf8_do_no_harm(tmp_path, name):
+    data = make_clip_with_latin1_tags(tmp_path / name).read_bytes()
+    with serving(file_answer(data)) as url, frames_of(url) as frames:
+        assert [number_in(frame.image) for frame in frames] == list(range(1, 41))
 
 
 def test_a_stream_that_stays_away_can_be_given_up():

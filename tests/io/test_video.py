@@ -5,7 +5,7 @@ import av
 import cv2
 import numpy as np
 import pytest
-from clips import B_FRAMES, make_clip, number_in, numbered, overwrite, packet_spans
+from clips import B_FRAMES, make_clip, make_clip_with_latin1_tags, number_in, numbered, overwrite, packet_spans
 
 from trackwright.core.errors import InputError
 from trackwright.io import video
@@ -136,7 +136,7 @@ def test_an_interrupted_video_is_whole_and_of_the_kind_that_browsers_play(tmp_pa
         write_video(interrupted(9), path, 25)
     assert [number_in(frame.image) for frame in open_footage(path)] == ALL[:9]
     with av.open(str(path)) as container:
-        codec = container.streams.video[0].codec_context
+        codec = container.streams.video[0].cctx
         assert (codec.name, codec.profile, codec.pix_fmt) == ("h264", "High", "yuv420p")
     assert path.read_bytes().index(b"moov") < path.read_bytes().index(b"mdat")
 
@@ -165,3 +165,9 @@ def test_images_are_in_the_order_of_their_numbers_and_a_bad_one_keeps_its_place(
     assert "frame 3" in caplog.text
     with pytest.raises(InputError, match="frames 1 to 12"):
         footage.image(0)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
+def test_tags_that_are_not_utf8_do_no_harm(tmp_path, name):
+    footage = open_footage(make_clip_with_latin1_tags(tmp_path / name))
+    assert [number_in(frame.image) for frame in footage] == ALL

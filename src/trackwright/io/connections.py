@@ -55,7 +55,7 @@ class _Network:
             container.close()
             raise ConnectionError("it has no video")
         kind, video = container.format, container.streams.video[0]
-        rate = (video.codec_context and video.codec_context.framerate) or video.guessed_rate
+        rate = (video.cctx and video.cctx.framerate) or video.guessed_rate
         self._stamped = not (kind.flags & av.format.Flags.no_timestamps.value or kind.name.endswith("_pipe"))
         length = container.duration if kind.name in _SEGMENTED else container.size
         self.is_file = bool(length and length > 0) and kind.name != "mpjpeg"

@@ -31,11 +31,11 @@ class Sound(NamedTuple):
 def read_sound(path: Path, rate: int) -> Iterator[Sound]:
     """The first audio track at `rate`, in unbroken blocks of some seconds. A video without one gives none."""
     try:
-        with av.open(str(path.resolve())) as container:
+        with av.open(path) as container:
             if not container.streams.audio:
                 return
             first_frame = _first_frame_time(container)
-        with av.open(str(path.resolve())) as container:
+        with av.open(path) as container:
             for frames in _unbroken(container):
                 resampler = av.AudioResampler("flt", "mono", rate)
                 start = frames[0].time or 0.0

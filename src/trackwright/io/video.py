@@ -61,8 +61,7 @@ class Video(Footage):
 
     def _open(self) -> InputContainer:
         try:
-            # Absolute, or FFmpeg takes "12:30.mp4" for a protocol.
-            container = av.open(str(self.path.resolve()), options=_DECODER_OPTIONS)
+            container = av.open(self.path, options=_DECODER_OPTIONS)
         except av.FFmpegError as error:
             raise InputError(f"{self.path} cannot be read as a video: {error.strerror}") from error
         if not container.streams.video:
@@ -77,10 +76,10 @@ class Video(Footage):
             with _complaints(container.format.name) as complaints:
                 packets = [_Packet(p.pts, p.dts, p.is_keyframe, p.is_discard) for p in _packets(container) if p.size]
             stated_fps, tick = float(stream.guessed_rate or DEFAULT_FPS), float(stream.time_base or 0)
-            if stream.codec_context is None:
+            if stream.cctx is None:
                 raise InputError(f"{self.path} is in a codec that cannot be decoded")
-            check_frame_size(stream.width, stream.height, self.path)
-            reorders = bool(stream.codec_context.has_b_frames)
+            check_frame_size(stream.cctx.width, stream.cctx.height, self.path)
+            reorders = bool(stream.cctx.has_b_frames)
             # An AVI file's count includes the frames that it skips, which only its timestamps show.
             count = (packets[-1].dts or 0) + 2 if packets and container.format.name == "avi" else len(packets)
             cut_short = count < stream.frames
@@ -118,7 +117,7 @@ class Video(Footage):
         """
         last = keyframe - 1
         with self._open() as container:
-            codec = container.streams.video[0].codec_context
+            codec = container.streams.video[0].cctx
             codec.options = dict(_DECODER_OPTIONS)
             # In HEVC, a frame of a higher temporal layer may rest on one that is marked as no reference.
             hurries = needed_from > keyframe and codec.name == "h264"

@@ -45,10 +45,10 @@ def write_video(
     interrupted, count, stamp, reformatter = False, 0, -1, VideoReformatter()
     with (
         atomic_path(path) as temporary,
-        av.open(str(temporary.resolve()), "w", format="mp4", options={"movflags": "+faststart"}) as container,
+        av.open(temporary, "w", format="mp4", options={"movflags": "+faststart"}) as container,
     ):
         stream = container.add_stream("h264", rate, options={"preset": "veryfast", "crf": "21"})
-        codec = stream.codec_context
+        codec = stream.cctx
         codec.pix_fmt, codec.time_base = "yuv420p", Fraction(1, ticks_per_second)
         codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
         audio = sound and container.add_stream("aac", sound.rate, layout="mono")
