@@ -1,6 +1,9 @@
+import os
+import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from clips import make_clip, make_sequence
@@ -115,3 +118,43 @@ def test_a_stopped_rendering_leaves_a_video_that_plays(tmp_path):
     assert process.returncode == 130 and "Traceback" not in said
     frames = list(open_footage(tmp_path / "out.mp4"))
     assert frames and all(frame.image is not None for frame in frames)
+
+
+WITH_A_MODEL_THAT_IS_KILLED = """
+import os, pathlib, signal
+from types import SimpleNamespace
+import numpy as np
+from clips import find_square, number_in
+from trackwright.cli.main import main
+from trackwright.pipeline import detection_cache
+from trackwright.vision.detector import ModelDetector
+
+def detect(images):
+    if number_in(images[0]) > int(os.environ["LAST"]):
+        os.kill(os.getpid(), signal.SIGKILL)
+    print(*map(number_in, images), flush=True)
+    return [np.array([[*find_square(image)[0], 0]]) for image in images]
+
+detection_cache.cache_folder = lambda: pathlib.Path(os.environ["CACHE"])
+ModelDetector.network = SimpleNamespace(detect=detect, class_names={0: "person"}, min_score=0.1, batch_size=1)
+main()
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_a_killed_run_resumes_and_gives_the_unbroken_result(tmp_path):
+    make_clip(tmp_path / "long.mp4", 90)
+    (tmp_path / "model.onnx").touch()
+
+    def detected_in(cache, last=90):
+        command = [sys.executable, "-c", WITH_A_MODEL_THAT_IS_KILLED, "track", "long.mp4", "--detector", "model.onnx"]
+        environment = os.environ | {"LAST": str(last), "CACHE": cache, "PYTHONPATH": str(Path(__file__).parents[1])}
+        done = subprocess.run([*command, "-o", f"{cache}.csv"], cwd=tmp_path, env=environment, stdout=subprocess.PIPE)
+        assert done.returncode == (0 if last == 90 else -signal.SIGKILL)
+        return done.stdout.split()
+
+    before = detected_in("resumed", last=50)
+    assert len(before) > 3 and not (tmp_path / "resumed.csv").exists()
+    assert before + detected_in("resumed") == detected_in("unbroken")
+    assert (tmp_path / "resumed.csv").read_text() == (tmp_path / "unbroken.csv").read_text()
+    assert set(read_tracks(tmp_path / "resumed.csv").frame) == set(range(1, 91))

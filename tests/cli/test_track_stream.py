@@ -65,8 +65,9 @@ def test_a_recording_as_json_lines(run, tmp_path):
     make_sequence(tmp_path / "s")
     status, said = run("track s -o -")
     assert [status, run("track s -o a.jsonl")[0], run("track s -o a.csv")[0]] == [0, 0, 0]
-    assert said.startswith((tmp_path / "a.jsonl").read_text()) and not (tmp_path / "-").exists()
-    lines, table = [json.loads(line) for line in (tmp_path / "a.jsonl").read_text().splitlines()], read_tracks("a.csv")
+    assert not (tmp_path / "-").exists()
+    lines, table = [json.loads(line) for line in said.splitlines() if line[0] == "{"], read_tracks("a.csv")
+    assert read_tracks("a.jsonl").box.tolist() == table.box.tolist()
     assert [line["frame"] for line in lines] == table.frame.tolist() and lines[0]["source"] == "s"
     assert [line["tracks"][0]["box"] for line in lines] == table.box.tolist()
 

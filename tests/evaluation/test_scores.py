@@ -120,6 +120,15 @@ def test_folders_are_paired_by_name_and_a_missing_result_is_an_error(tmp_path):
     assert tw.evaluate(tmp_path / "out", tmp_path / "out").combined["MOTA"] == 100
 
 
+@pytest.mark.parametrize("given", [".", "walk", "walk/GT/Gt.TXT"])
+def test_a_sequence_is_known_in_any_letter_case(tmp_path, given):
+    still([1], 1).save(tmp_path / "walk/GT/Gt.TXT")
+    (tmp_path / "walk/SeqInfo.ini").write_text("seqLength=2")
+    assert list(tw.evaluate(tmp_path / given, still([1], 1)).sequences) == ["walk"]
+    with pytest.raises(tw.InputError, match="ends at 2"):
+        tw.evaluate(tmp_path / given, still([3], 1))
+
+
 def test_results_past_the_end_of_the_sequence_are_refused(tmp_path):
     still([1], 1).save(tmp_path / "gt/gt.txt")
     (tmp_path / "seqinfo.ini").write_text("[Sequence]\nseqLength=2\n")

@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import cv2
 import pytest
@@ -32,6 +33,21 @@ def test_a_folder_holds_sources_of_every_kind(tmp_path):
         "with-images": (25, 3, True, True),
         "with-video": (25, 4, True, True),
     }
+
+
+def test_a_recorder_s_deep_folders_are_searched_once_and_a_closed_one_is_passed_over(tmp_path, monkeypatch, caplog):
+    deep = make_clip(tmp_path / "site/camera/2026/01/04/13/00.mp4", 2).parent
+    (deep / "back").symlink_to(tmp_path)
+    (tmp_path / "lost+found").mkdir()
+
+    def listed(folder, iterdir=Path.iterdir):
+        if folder.name == "lost+found":
+            raise PermissionError(13, "Permission denied")
+        return iterdir(folder)
+
+    monkeypatch.setattr(Path, "iterdir", listed)  # Permissions do not bind root.
+    assert [source.name for source in find_sources(tmp_path)] == ["00"]
+    assert "lost+found is passed over: Permission denied" in caplog.text
 
 
 def test_sources_of_one_name_get_different_names(tmp_path):

@@ -126,8 +126,9 @@ def test_a_playlist_that_has_an_end_is_a_file(tmp_path):
         assert [number_in(frame.image) for frame in islice(frames, 300)] == list(range(1, 121))
 
 
-def test_a_rotated_file_is_upright_as_on_disk(tmp_path):
-    path = make_clip(tmp_path / "a.mp4", 3, rotation=90)
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_rotated_file_is_upright_as_on_disk(tmp_path, mirrored):
+    path = make_clip(tmp_path / "a.mp4", 3, rotation=90, mirrored=mirrored)
     with serving(file_answer(path.read_bytes())) as url, frames_of(url) as frames:
         np.testing.assert_array_equal(next(frames).image, open_footage(path).image(1))
 
@@ -137,6 +138,13 @@ def test_tags_that_are_not_utf8_do_no_harm(tmp_path, name):
     data = make_clip_with_latin1_tags(tmp_path / name).read_bytes()
     with serving(file_answer(data)) as url, frames_of(url) as frames:
         assert [number_in(frame.image) for frame in frames] == list(range(1, 41))
+
+
+def test_frames_past_the_limit_are_not_decoded(tmp_path, monkeypatch):
+    monkeypatch.setattr(connections, "MAX_PIXELS", 100 * 90)
+    answer = file_answer(make_clip(tmp_path / "a.ts", 3).read_bytes())
+    with serving(answer) as url, frames_of(url) as frames, pytest.raises(InputError, match="Cannot read"):
+        next(frames)
 
 
 def test_a_stream_that_stays_away_can_be_given_up():

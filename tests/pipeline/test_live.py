@@ -71,6 +71,7 @@ def test_the_three_formats_hold_the_same_tracks(served, tmp_path):
     assert mot.frame.tolist() == csv.frame.tolist() == [line["frame"] for line in lines] == list(range(1, 41))
     np.testing.assert_allclose(mot.box, csv.box, atol=1e-8)
     np.testing.assert_allclose([line["tracks"][0]["box"] for line in lines], csv.box)
+    assert tw.read_tracks(tmp_path / "out.jsonl").class_names == csv.class_names
     assert csv.class_names == named_square.class_names and "'=red" in (tmp_path / "out.csv").read_text()
 
 

@@ -15,7 +15,9 @@ log = logging.getLogger(__name__)
 
 def convert(
     given: Annotated[Path, typer.Argument(metavar="IN", help="Tracks, ground truth or detections.")],
-    output: Annotated[Path, typer.Argument(metavar="OUT", help="Ends in .txt, .csv, .parquet, .xml, .zip or .json.")],
+    output: Annotated[
+        Path, typer.Argument(metavar="OUT", help="Ends in .txt, .csv, .parquet, .jsonl, .xml, .zip or .json.")
+    ],
     to: Annotated[
         str | None,
         typer.Option(help="The format of OUT where its extension does not tell: mot-truth, kitti, label-studio."),
@@ -31,7 +33,7 @@ def convert(
     ] = None,
     video_url: Annotated[str | None, typer.Option(help="Where Label Studio finds the video.")] = None,
 ) -> None:
-    """Convert between MOTChallenge, CSV, Parquet, CVAT, Label Studio, COCO, KITTI and YOLO."""
+    """Convert between MOTChallenge, CSV, Parquet, JSON Lines, CVAT, Label Studio, COCO, KITTI and YOLO."""
     from trackwright.io.atomic import refuse_overwrite
     from trackwright.io.formats import check_writable, read_table, write_table
 

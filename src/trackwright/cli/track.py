@@ -117,7 +117,7 @@ def track(
 
 
 def _report(outcomes: Iterable["Outcome"], total: int) -> None:
-    from trackwright.io.json_lines import json_lines
+    from trackwright.io.formats.json_lines import json_lines
 
     failed, n_skipped = [], 0
     for number, (job, (tracks, boxes, table), error, skipped) in enumerate(outcomes, 1):

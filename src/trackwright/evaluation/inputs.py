@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -14,7 +15,7 @@ from trackwright.io.atomic import PathLike
 from trackwright.io.formats import read_tracks, read_truth
 from trackwright.io.formats.registry import EXTENSIONS
 from trackwright.io.formats.rows import repeated_identity
-from trackwright.io.sources import Source, find_sources
+from trackwright.io.sources import Source, find_sources, home_of
 
 log = logging.getLogger(__name__)
 
@@ -58,15 +59,22 @@ def _truths(truth: Input) -> dict[str, tuple[One, Source | None]]:
         return {"sequence": (truth, None)}
     path = Path(truth)
     if not path.is_dir():
-        sequence = path.absolute().parent.parent
-        if path.absolute().parent.name == "gt" and path.name == "gt.txt":
-            return {sequence.name: (path, find_sources(sequence)[0] if path.exists() else None)}
-        return {path.stem: (path, None)}
-    if any(next(path.glob(f"{'*/' * depth}gt/gt.txt"), None) for depth in range(4)):
-        return {source.name: (source.truth, source) for source in find_sources(path) if source.truth}
+        home = home_of(path)
+        sequences = _sequences(home) if home and path.name.lower().startswith("gt.") and path.exists() else {}
+        own = {name: (path, source) for name, (file, source) in sequences.items() if file.samefile(path)}
+        return {**own} or {path.stem: (path, None)}
+    if sequences := _sequences(path):
+        return {**sequences}
     if files := _files(path):
         return {name: (_only(name, paths), None) for name, paths in files.items()}
     raise InputError(f"{path} holds no ground truth: neither sequences with gt/gt.txt nor a file for each.")
+
+
+def _sequences(folder: Path) -> dict[str, tuple[Path, Source]]:
+    """Those that have ground truth."""
+    with suppress(InputError):  # The folder holds no recording.
+        return {source.name: (source.truth, source) for source in find_sources(folder) if source.truth}
+    return {}
 
 
 def _results(tracks: Input, names: list[str]) -> Mapping[str, One]:

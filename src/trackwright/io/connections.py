@@ -15,6 +15,8 @@ from av.video.reformatter import VideoReformatter
 
 from trackwright.core.arrays import Image
 from trackwright.io.address import Address
+from trackwright.io.limits import MAX_PIXELS
+from trackwright.io.orientation import Orientation
 
 _TIMEOUT_SECONDS = 10.0
 _MOST_BACKLOG_SECONDS = 1.0
@@ -50,12 +52,13 @@ def connect(address: Address) -> Connection:
 class _Network:
     def __init__(self, address: Address) -> None:
         self._address, self.opening, self._reformatter = address, b"", VideoReformatter()
+        self._orientation: Orientation | None = None
         self._container = container = self._open()
-        if not container.streams.video:
+        if not (container.streams.video and container.streams.video[0].cctx):
             container.close()
-            raise ConnectionError("it has no video")
+            raise ConnectionError("it has no video that can be decoded")
         kind, video = container.format, container.streams.video[0]
-        rate = (video.cctx and video.cctx.framerate) or video.guessed_rate
+        rate = video.cctx.framerate or video.guessed_rate
         self._stamped = not (kind.flags & av.format.Flags.no_timestamps.value or kind.name.endswith("_pipe"))
         length = container.duration if kind.name in _SEGMENTED else container.size
         self.is_file = bool(length and length > 0) and kind.name != "mpjpeg"
@@ -70,6 +73,7 @@ class _Network:
             "reconnect_delay_max": "3",
             "read_ahead_limit": "-1",
             "tls_verify": "1",
+            "max_pixels": str(MAX_PIXELS),
         }
         trusted = ssl.get_default_verify_paths()  # FFmpeg would look where they were on the machine that built it.
         if (authorities := Path(trusted.cafile or f"{trusted.capath}/ca-certificates.crt")).exists():
@@ -97,6 +101,7 @@ class _Network:
     def _decoded(self) -> Iterator[Picture]:
         """If decoding alone cannot keep up with a live stream, it goes on from a later keyframe."""
         self._video = self._container.streams.video[0]
+        self._video.cctx.options = {"max_pixels": str(MAX_PIXELS)}
         backlog, skipping, interval, done = 0.0, False, 1 / (self.stated_fps or 25), time.monotonic()
         try:
             for packet in self._container.demux(self._video):
@@ -125,8 +130,8 @@ class _Network:
         return Picture(stamp, partial(self._upright, frame))
 
     def _upright(self, frame: av.VideoFrame) -> Image:
-        image = self._reformatter.reformat(frame, format="bgr24").to_ndarray()
-        return np.ascontiguousarray(np.rot90(image, round(frame.rotation / 90)), np.uint8)
+        self._orientation = self._orientation or Orientation.of(frame)
+        return self._orientation.upright(self._reformatter.reformat(frame, format="bgr24"))
 
     def close(self) -> None:
         with suppress(av.FFmpegError):

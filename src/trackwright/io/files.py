@@ -2,6 +2,9 @@
 
 import codecs
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 
 from trackwright.core.errors import InputError
@@ -30,6 +33,20 @@ def entry_named(folder: Path | None, *names: str) -> Path | None:
         return exact
     held = {path.name.casefold(): path for path in folder.iterdir()}
     return next((held[name] for name in map(str.casefold, names) if name in held), None)
+
+
+@contextmanager
+def reading(path: str | PathLike[str], meaning: str) -> Iterator[None]:
+    """Names the file in whatever goes wrong while it is parsed and checked."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}") from error
+    except Exception as error:  # Parsers and the walks over their trees fail in many ways on a damaged file.
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{path} cannot be read as {meaning}: {cause}") from error
 
 
 def decode(data: bytes) -> str:

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 from trackwright.core.arrays import Image
 from trackwright.core.errors import InputError
 from trackwright.core.tables import Tracks
-from trackwright.io import json_lines
 from trackwright.io.atomic import check_destination
 from trackwright.io.formats.csv import as_text
+from trackwright.io.formats.json_lines import json_line
 from trackwright.io.formats.rows import sides, tidy
 
 _CSV_HEADER = "frame,id,x1,y1,x2,y2,score,class_id,class_name,detection_index,filled,time,utc\n"
@@ -83,7 +83,7 @@ def _csv(frame: TrackedFrame) -> str:
 
 
 def _json(frame: TrackedFrame) -> str:
-    return json_lines.json_line(frame.tracks, frame=frame.number, **_when(frame))
+    return json_line(frame.tracks, frame=frame.number, **_when(frame))
 
 
 def _when(frame: TrackedFrame) -> dict[str, Any]:
@@ -96,4 +96,4 @@ def _delimited(columns: list[Iterable[Any]], *common: object) -> str:
     return text.getvalue()
 
 
-_FORMATS = {".txt": ("", _mot), ".csv": (_CSV_HEADER, _csv), json_lines.SUFFIX: ("", _json)}
+_FORMATS = {".txt": ("", _mot), ".csv": (_CSV_HEADER, _csv), ".jsonl": ("", _json)}

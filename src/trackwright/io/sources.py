@@ -26,7 +26,8 @@ log = logging.getLogger(__name__)
 RENDERING_MARK = b"\0\0\0\x20freeRendered by Trackwright."
 """Ends a rendering, which is then not taken for footage. It is an MP4 box of the kind that players skip."""
 _TABLE_SUFFIXES = {".csv", ".parquet", ".txt"}
-_MAX_DEPTH = 3
+_MAX_DEPTH = 8
+"""Recorders file their videos by site, camera, year, month, day and hour."""
 _FPS_RANGE = 0.001, 100_000
 
 
@@ -64,7 +65,13 @@ class Source:
         fps = self._stated.get("framerate") if self.given_fps is None else self.given_fps
         if fps is None:
             return self.footage.fps if self.footage else DEFAULT_FPS
-        return _checked_fps(fps)
+        return checked_fps(fps)
+
+    @property
+    def has_rate(self) -> bool:
+        """Whether `fps` is given or stated, and not just assumed."""
+        is_video = self.footage is not None and not isinstance(self.footage, ImageFolder)
+        return is_video or self.given_fps is not None or "framerate" in self._stated
 
     @property
     def frame_size(self) -> tuple[int, int] | None:
@@ -133,8 +140,8 @@ def find_sources(path: str | PathLike[str], fps: float | None = None, skip: Sequ
     sources = _in_folder(path, _MAX_DEPTH, {at.resolve() for at in skip}) if path.is_dir() else [_from_file(path)]
     if not sources:
         raise InputError(f"{path} holds no video, images, detections file or MOTChallenge sequence")
-    fps = None if fps is None else _checked_fps(fps)
-    names = _distinct_names(sources, path)
+    fps = None if fps is None else checked_fps(fps)
+    names = distinct_names(sources, path)
     return [replace(source, name=name, given_fps=fps) for source, name in zip(sources, names, strict=True)]
 
 
@@ -146,7 +153,7 @@ def find_source(path: str | PathLike[str], fps: float | None = None) -> Source:
     return first
 
 
-def _checked_fps(fps: float) -> float:
+def checked_fps(fps: float) -> float:
     if not _FPS_RANGE[0] <= fps <= _FPS_RANGE[1]:
         raise InputError(f"The frame rate must be between {_FPS_RANGE[0]} and {_FPS_RANGE[1]}, not {fps}")
     return float(fps)
@@ -192,7 +199,10 @@ def _in_folder(folder: Path, depth: int, skip: set[Path]) -> list[Source]:
     found = [_from_file(video) for video in _videos_in(folder)]
     for entry in entries_in(folder) if depth else ():
         if entry.is_dir() and entry.resolve() not in skip:
-            found += _in_folder(entry, depth - 1, skip)
+            try:
+                found += _in_folder(entry, depth - 1, skip | {folder.resolve()})  # A link may lead back here.
+            except OSError as error:
+                log.warning("%s is passed over: %s.", entry, error.strerror)
     # Pictures and text files that lie beside recordings are thumbnails, notes and results.
     recordings = [source for source in found if source.path != source.detections]
     if len(files_in(folder, IMAGE_SUFFIXES)) > max(len(recordings), bool(found or files_in(folder, _TABLE_SUFFIXES))):
@@ -211,7 +221,7 @@ def _is_rendering(video: Path) -> bool:
     return False
 
 
-def _distinct_names(sources: list[Source], root: Path) -> Iterator[str]:
+def distinct_names(sources: list[Source], root: Path) -> Iterator[str]:
     """Sources that share a name, in any letter case, are named after their paths."""
     counts = Counter(source.name.casefold() for source in sources)
     taken = {name for name, count in counts.items() if count == 1}

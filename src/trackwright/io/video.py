@@ -25,6 +25,7 @@ from trackwright.core.errors import InputError
 from trackwright.core.observations import DEFAULT_FPS
 from trackwright.io.footage import Footage
 from trackwright.io.limits import MAX_PIXELS, check_frame_size
+from trackwright.io.orientation import Orientation
 
 log = logging.getLogger(__name__)
 
@@ -51,8 +52,8 @@ class Video(Footage):
         if first is None:
             raise InputError(f"{self.path} holds no frame that can be decoded within {MAX_PIXELS:,} pixels")
         self._stored_size = first[1].width, first[1].height
-        self._transposed, self._x_step, self._y_step = _orientation(first[1])
-        self.frame_size = self._stored_size[::-1] if self._transposed else self._stored_size
+        self._orientation = Orientation.of(first[1])
+        self.frame_size = self._stored_size[::-1] if self._orientation.transposed else self._stored_size
         self._lock = threading.Lock()
         self._recent: OrderedDict[int, av.VideoFrame] = OrderedDict()
         self._room = max(2, _RECENT_PIXELS // (self.frame_size[0] * self.frame_size[1]))
@@ -186,10 +187,7 @@ class Video(Footage):
         self._position = len(self)
 
     def _upright(self, frame: av.VideoFrame, reformatter: VideoReformatter) -> Image:
-        image = reformatter.reformat(frame, *self._stored_size, format="bgr24").to_ndarray()
-        if self._transposed:
-            image = image.swapaxes(0, 1)
-        return np.ascontiguousarray(image[:: self._y_step, :: self._x_step], np.uint8)
+        return self._orientation.upright(reformatter.reformat(frame, *self._stored_size, format="bgr24"))
 
 
 def _packets(container: InputContainer) -> Iterator[Any]:
@@ -229,14 +227,3 @@ def _with_gaps_filled(ticks: Integers) -> Integers:
         return ticks
     places = np.append(0, np.maximum(np.rint(steps / steps[usual].mean()), 1).cumsum())
     return np.rint(np.interp(np.arange(places[-1] + 1), places, ticks)).astype(np.int64)
-
-
-def _orientation(frame: av.VideoFrame) -> tuple[bool, int, int]:
-    """Whether to swap the axes, and then the step along x and along y, by the frame's display matrix."""
-    matrix = frame.side_data.get("DISPLAYMATRIX")
-    if matrix is None:
-        return False, 1, 1
-    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
-    transposed = abs(b) > abs(a)
-    x, y = (c, b) if transposed else (a, d)
-    return transposed, -1 if x < 0 else 1, -1 if y < 0 else 1

@@ -11,9 +11,8 @@ import numpy as np
 
 from trackwright.core.errors import InputError
 from trackwright.core.tables import Tracks
-from trackwright.io import json_lines
 from trackwright.io.address import is_url
-from trackwright.io.atomic import atomic_path, check_destination, refuse_overwrite
+from trackwright.io.atomic import refuse_overwrite
 from trackwright.io.formats import check_writable, write_table
 from trackwright.io.formats.registry import EXTENSIONS, file_named
 from trackwright.io.paths import with_absolute_paths
@@ -71,7 +70,7 @@ def plan(
     inputs = {_inode(file): file for job in jobs for file in (*job.source.inputs, job.detections) if file}
     for job in jobs:
         if job.output:
-            (check_destination if job.output.suffix.lower() == json_lines.SUFFIX else check_writable)(job.output)
+            check_writable(job.output)
         if job.output and job.output.exists() and (home_of(job.output) or home_of(job.output.resolve())):
             raise InputError(
                 f"Writing {job.output} would overwrite a sequence's ground truth or detections. Choose another output."
@@ -142,10 +141,7 @@ def _do(job: Job, settings: Settings) -> Result:
 
     source = replace(job.source)  # Its open files and frames go when the job is done.
     tracks = track_source(source, settings, job.detections)
-    if job.output and job.output.suffix.lower() == json_lines.SUFFIX:
-        with atomic_path(job.output) as temporary, temporary.open("w", newline="") as file:
-            file.writelines(json_lines.json_lines(tracks, source=source.name))
-    elif job.output:
+    if job.output:
         write_table(tracks, job.output, **source.format_options)
     if job.video:
         from trackwright.io.render import render
@@ -183,7 +179,7 @@ def place(given: Path, name: str, many: bool = False) -> Path:
     """`given` if it names a file, and otherwise the file `name` in that folder."""
     if is_url(given):
         raise InputError("Results are written to files, and not to a URL.")
-    names_a_file = given.suffix.lower() in (*EXTENSIONS, json_lines.SUFFIX, ".mp4") if many else bool(given.suffix)
+    names_a_file = given.suffix.lower() in (*EXTENSIONS, ".mp4") if many else bool(given.suffix)
     if given.is_dir() or not names_a_file:
         return given / name
     if many:

@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError, validate_call
 
 from trackwright.core.arrays import Integers, Records
 from trackwright.core.errors import InputError
-from trackwright.io.formats.rows import MAX_FRAME
+from trackwright.io.limits import MAX_FRAME
 from trackwright.review.board import Change
 from trackwright.review.keyframes import bridge, filled_like, pulled
 from trackwright.review.project import Project

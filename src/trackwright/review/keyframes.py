@@ -4,7 +4,7 @@ import numpy as np
 
 from trackwright.core.arrays import Floats, Integers, Records
 from trackwright.core.errors import InputError
-from trackwright.io.formats.rows import MAX_FRAME
+from trackwright.io.limits import MAX_FRAME
 from trackwright.review.rows import NO_ROWS, between, changed, joined, new_rows
 
 _PULL_SECONDS = 0.5

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from trackwright.core.errors import InputError
 from trackwright.io.atomic import PathLike
-from trackwright.io.formats.delimited import Delimited, decode
+from trackwright.io.files import decode
+from trackwright.io.formats.delimited import Delimited
 
 _MAX_BYTES = 16_000_000
 

@@ -61,6 +61,23 @@ def test_detections_stay_detections(tmp_path, name):
     assert (type(back), back.frame[0], back.box.tolist(), back.score[0]) == (tw.Detections, 2, [[1, 2, 3, 4]], 0.5)
 
 
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [
+        ('{"frame": 2, "tracks": [{"id"', "line 3 is not"),
+        ('{"frame": 0, "tracks": [{"id": 1, "box": [0, 0, 5, 5]}]}', "line 3"),
+        ('{"source": "b", "frame": 1, "tracks": []}', "2 recordings"),
+    ],
+)
+def test_json_lines_are_refused_by_line(tmp_path, second, message):
+    path, first = tmp_path / "a.jsonl", '{"frame": 1, "tracks": [{"id": 1, "box": [0, 0, 5, 5]}]}\r\n\r\n'
+    path.write_text(first, "utf-16", newline="")  # As PowerShell redirects it.
+    assert tw.read_tracks(path).box.tolist() == [[0, 0, 5, 5]]
+    path.write_text(first + second, newline="")
+    with pytest.raises(tw.InputError, match=message):
+        tw.read_tracks(path)
+
+
 @pytest.mark.parametrize("name", ["a.xml", "a.zip", "a.json", "a.parquet"])
 @pytest.mark.parametrize("content", ["", "[1]", '{"images": 3}', "<a/>"])
 def test_a_damaged_file_is_refused_by_name(tmp_path, name, content):

@@ -9,6 +9,7 @@ from typing import Any
 from trackwright.core.errors import InputError
 from trackwright.core.tables import Detections, Tracks
 from trackwright.io.atomic import PathLike, atomic_path, check_destination
+from trackwright.io.files import reading
 from trackwright.io.formats.registry import FORMATS as FORMATS
 from trackwright.io.formats.registry import Format, format_to_read, format_to_write, load
 from trackwright.io.formats.rows import Options, Rows
@@ -59,9 +60,8 @@ def check_writable(path: PathLike, format: str | None = None) -> Format:
 
 @contextmanager
 def _reading(path: Path, format: str | None, options: Options) -> Iterator[Rows]:
-    """Names the file in whatever goes wrong while it is parsed and checked."""
     chosen = format_to_read(path, format)
-    try:
+    with reading(path, chosen.title):
         rows = load(chosen.reader)(path, options)
         if options.first_frame is not None:
             rows.first_frame = options.first_frame
@@ -69,10 +69,3 @@ def _reading(path: Path, format: str | None, options: Options) -> Iterator[Rows]
         import pyarrow
 
         pyarrow.default_memory_pool().release_unused()  # Otherwise it keeps twice the table's size to itself.
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}") from error
-    except Exception as error:  # Parsers and the walks over their trees fail in many ways on a damaged file.
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise InputError(f"{path} cannot be read as {chosen.title}: {cause}") from error

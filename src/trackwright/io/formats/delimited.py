@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from trackwright.core.errors import InputError
-from trackwright.io.files import decode as decode
+from trackwright.io.files import decode
 from trackwright.io.formats.rows import MISSING
 
 _SEPARATORS = ",;\t| "
@@ -34,7 +34,8 @@ _SPELLINGS = {
 class Delimited:
     """Rows of numbers, perhaps under a title and a header, with any common separator and decimal mark."""
 
-    def __init__(self, source: Path | bytes) -> None:
+    def __init__(self, source: Path | bytes, min_names: int = 5) -> None:
+        """A line of words is a header if it has `min_names` or more, and otherwise a title."""
         self._open = _as_utf8(source)
         self.header: list[str] = []
         """The cells of the line that names the columns, if there is one."""
@@ -45,9 +46,9 @@ class Delimited:
         if any(len(line) > _BLOCK for line in head):
             raise InputError(f"a line is longer than the limit of {_BLOCK:,} characters.")
         self.separator = max(_SEPARATORS, key=lambda mark: _fit(head[:3] + head[-2:], mark))
-        self._find_start(list(islice(self._rows(), _HEAD_LINES)))
+        self._find_start(list(islice(self._rows(), _HEAD_LINES)), min_names)
 
-    def _find_start(self, head: list[tuple[int, list[str]]]) -> None:
+    def _find_start(self, head: list[tuple[int, list[str]]], min_names: int) -> None:
         """Tell the titles, the header and the first row apart."""
         above = list(takewhile(lambda row: _count_numbers(row[1]) < 3, head))
         if rows := head[len(above) :]:
@@ -56,7 +57,7 @@ class Delimited:
         titles = [(line, _trimmed(cells)) for line, cells in above if not _count_numbers(cells)]
         line, widest = max(titles, key=lambda row: sum(map(bool, row[1])), default=(0, []))
         # Spaces split a title into many cells too.
-        if sum(map(bool, widest)) >= max(5, len(self.first) - 1 if self.separator == " " else 0):
+        if sum(map(bool, widest)) >= max(min_names, len(self.first) - 1 if self.separator == " " else 0):
             self.header, self._skipped = widest, line
         elif above and not rows:
             raise InputError(f"line {above[0][0]}: expected rows of numbers, such as frame,id,left,top,width,height.")

@@ -30,6 +30,7 @@ FORMATS = {
         Format("mot-truth", "MOTChallenge ground truth", ".txt", "text.read", "mot.write_truth", True),
         Format("csv", "CSV", ".csv", "text.read", "csv.write"),
         Format("parquet", "Parquet", ".parquet", "parquet.read", "parquet.write"),
+        Format("jsonl", "JSON Lines", ".jsonl", "json_lines.read", "json_lines.write", True),
         Format("kitti", "KITTI tracking", ".txt", "kitti.read", "kitti.write"),
         Format("cvat", "CVAT for video 1.1", ".xml", "cvat.read", "cvat.write", True, False),
         Format("cvat-mot", "CVAT MOT 1.1", ".zip", "cvat_zip.read", "cvat_zip.write", True),

@@ -11,8 +11,7 @@ import numpy as np
 from trackwright.core.arrays import Floats, Integers, Mask
 from trackwright.core.errors import InputError
 from trackwright.core.tables import Detections, Tracks
-from trackwright.io.limits import MAX_BOXES_A_FRAME
-from trackwright.io.limits import MAX_FRAME as MAX_FRAME
+from trackwright.io.limits import MAX_BOXES_A_FRAME, MAX_FRAME
 
 MISSING = ["", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None"]
 """How programs write an empty cell."""
