@@ -1,6 +1,7 @@
+import cv2
 import numpy as np
 import pytest
-from clips import find_square, make_clip, number_in
+from clips import find_square, make_clip, number_in, numbered
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -31,13 +32,20 @@ def test_a_function_runs_on_every_frame_unless_told_otherwise(tmp_path):
     np.testing.assert_allclose(tracks.box, square_at(tracks.frame), atol=2)
 
 
+def patterned_square(folder, count):
+    """Flow needs something to hold on to, which the plain square lacks."""
+    pattern = np.random.default_rng(0).integers(0, 256, (10, 5)).repeat(3, 0).repeat(4, 1)
+    folder.mkdir()
+    for number in range(1, count + 1):
+        image = numbered(number)
+        image[40:70, 10 + number : 30 + number, 0] = pattern
+        cv2.imwrite(folder / f"{number}.png", image)
+    return folder
+
+
 def test_online_boxes_follow_the_pixels_and_use_no_later_frame(tmp_path):
-    short, long = (
-        tw.track(make_clip(tmp_path / f"{count}.avi", count, codec="mjpeg", options={"qmax": "2"}), **options)
-        for count, options in dict.fromkeys(
-            (24, 40), {"detector": find_square, "detect_every": 8, "online": True}
-        ).items()
-    )
+    clips = (patterned_square(tmp_path / str(count), count) for count in (24, 40))
+    short, long = (tw.track(clip, detector=find_square, detect_every=8, online=True) for clip in clips)
     assert long.frame.tolist() == list(range(1, 41))
     np.testing.assert_allclose(long.box, square_at(long.frame), atol=3)
     np.testing.assert_array_equal(short.box, long.box[:24])

@@ -60,7 +60,8 @@ def test_the_export_agrees_with_torch_and_then_runs_without_it_or_telemetry(mode
     np.testing.assert_allclose(exported, in_torch(model).detect([image])[0], rtol=0.02, atol=0.5)
     assert b"QuantizeLinear" in next((tmp_path / "cache").rglob("*.onnx")).read_bytes()
     program = (
-        "import os, shutil, sys; sys.modules['torch'] = None; shutil.which = lambda name: None; sys.platform = 'linux'\n"
+        "import os, shutil, sys; sys.modules['torch'] = None\n"
+        "shutil.which = lambda name: None; sys.platform = 'linux'\n"
         "from trackwright.vision.detector import ModelDetector\n"
         "print(ModelDetector(sys.argv[1]).network.class_names, os.environ['ORT_DISABLE_TELEMETRY'])"
     )

@@ -61,7 +61,8 @@ class _Keyframes:
         from trackwright.vision.flow import follow_boxes
 
         motion, found, previous = CameraMotion(), np.empty((0, 6)), None
-        shifts = step = np.empty((0, 2))
+        shifts: Floats = np.empty((0, 2))
+        step = shifts
         for number, time, image in frames:
             self.camera[number - 1] = self.camera[max(number - 2, 0)]
             if image is not None:

@@ -124,12 +124,11 @@ def configurations(path: Path) -> list[Path]:
 def read_configuration(processor: dict[str, Any], config: dict[str, Any]) -> tuple[Framing, dict[int, str]]:
     """What a transformers model's two configurations say of its input and its classes."""
     size = processor.get("size")
-    sides = (
-        [size.get(side) or size.get(f"max_{side}") for side in ("width", "height")] if isinstance(size, dict) else []
-    )
+    stated = size if isinstance(size, dict) else {}
+    width, height = (stated.get(side) or stated.get(f"max_{side}") for side in ("width", "height"))
     colours = {name: processor.get(f"image_{name}") or usual for name, usual in IMAGENET.items()}
     framing = Framing(
-        (sides[0], sides[1]) if sides and all(sides) else None,
+        (width, height) if width and height else None,
         False,
         **(colours if processor.get("do_normalize", True) else {}),
     )
