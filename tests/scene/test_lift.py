@@ -102,6 +102,35 @@ def test_trajectories_from_elsewhere_need_four_columns_and_boxes_are_not_taken_f
         read_trajectories(path)
 
 
+@pytest.mark.parametrize("header", ["frame_id,tracker_id,x_m,y_m", "frame,object id,World X [metres],World Y [metres]"])
+def test_trajectories_under_other_names(tmp_path, header):
+    (path := tmp_path / "a.csv").write_text(f"{header}\r1,7,0.5,2\r")
+    assert read_trajectories(path).position.tolist() == [[0.5, 2, 0]]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("frame,id,x (cm),y (cm)\n1,7,5,2", r"'x \(cm\)' has another unit"),
+        ("frame,id,x_px,y_px\n1,7,5,2", "another unit"),
+        ("frame,id,x,y,time [ms]\n1,7,5,2,40", "another unit"),
+        ("frame,id,lon,lat\n1,7,8.54,47.38", "not in degrees"),
+        ("frame,id,x,y\n1,7,5,2\n2,7,inf,2", "line 3: x is infinite"),
+    ],
+)
+def test_trajectories_that_are_not_in_metres_and_seconds_are_refused(tmp_path, text, cause):
+    (path := tmp_path / "a.csv").write_text(text)
+    with pytest.raises(tw.InputError, match=cause):
+        tw.count(path, lines=[[0, 0, 1, 1]])
+
+
+def test_a_sequences_own_truth_knows_its_rate_in_any_letter_case(tmp_path):
+    (tmp_path / "GT").mkdir()
+    (tmp_path / "SeqInfo.INI").write_text("frameRate=25\nimWidth=1280\nimHeight=720\n")
+    walking(STROLL).save(tmp_path / "GT/GT.txt")
+    assert np.allclose(lift(tmp_path / "GT/GT.txt", view()).speed, 2**0.5, atol=0.01)
+
+
 def test_pets_lies_near_its_world_coordinates(data):
     sequence, camera = data / "mot15/PETS09-S2L1", data / "cameras/PETS2009/View_001.xml"
     truth, world = tw.read_truth(sequence / "gt/gt.txt"), np.loadtxt(sequence / "gt/gt.txt", delimiter=",")[:, 7:9]

@@ -9,7 +9,7 @@ import numpy as np
 from trackwright.core.arrays import Floats, Integers
 from trackwright.core.errors import InputError
 from trackwright.io.atomic import PathLike, atomic_path
-from trackwright.scene.reading import reading
+from trackwright.io.files import reading
 
 _AXES, _CHANNELS = ("x", "y", "z"), ("red", "green", "blue")
 _TYPES = dict(zip("char uchar short ushort int uint float double".split(), "bBhHiIfd", strict=True))  # noqa: SIM905

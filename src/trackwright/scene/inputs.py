@@ -12,10 +12,10 @@ from trackwright.core.arrays import Floats, Integers
 from trackwright.core.errors import InputError
 from trackwright.core.tables import Tracks
 from trackwright.io.atomic import PathLike
-from trackwright.io.footage import ImageFolder
+from trackwright.io.files import entry_named
 from trackwright.io.formats import read_tracks
 from trackwright.io.formats.registry import file_named
-from trackwright.io.sources import Source, _checked_fps, find_source, home_of
+from trackwright.io.sources import Source, checked_fps, find_source, home_of
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ def find_recording(tracks: object, source: PathLike | Source | None) -> Source |
     """The recording that is named, or else the sequence in whose folder the file of tracks lies."""
     if source is None and isinstance(tracks, str | Path):
         home = home_of(Path(tracks))
-        source = home if home and (home / "seqinfo.ini").is_file() else None
+        source = home if entry_named(home, "seqinfo.ini") else None
     return source if source is None or isinstance(source, Source) else find_source(source)
 
 
@@ -67,12 +67,8 @@ def clock_of(recording: Source | None, fps: float | None = None, times: Floats |
             raise InputError("The times of the frames must rise.")
         return Clock(fps, np.asarray(times, float))
     if fps is not None:
-        return Clock(_checked_fps(fps))
-    if recording is None:
-        return Clock()
-    is_video = recording.footage and not isinstance(recording.footage, ImageFolder)
-    is_stated = recording.given_fps or "framerate" in recording._stated
-    return Clock(recording.fps, recording.times) if is_video or is_stated else Clock()
+        return Clock(checked_fps(fps))
+    return Clock(recording.fps, recording.times) if recording and recording.has_rate else Clock()
 
 
 def tracks_file(path: PathLike, recording: Source | None) -> Path:

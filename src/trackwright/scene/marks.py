@@ -6,18 +6,21 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, StringConstraints, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, field_validator, model_validator
 
 from trackwright.core.errors import InputError
 from trackwright.io.atomic import PathLike, atomic_path
+from trackwright.io.files import reading
+from trackwright.io.sources import checked_fps
 from trackwright.scene.cameras.calibration import Homography
 from trackwright.scene.cameras.ground_points import fit_homography
 from trackwright.scene.counting.shapes import as_line, as_zone
-from trackwright.scene.reading import reading, small_text
+from trackwright.scene.reading import MAX_COORDINATE, small_text, stated_size
 
 VERSION = 1
-Number = Annotated[float, Field(ge=-1e9, le=1e9)]
+Number = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
 Point = tuple[Number, Number]
+_UNITS = {"pixel": "pixels", "px": "pixels", "metre": "metres", "meter": "metres", "m": "metres"}
 
 
 class _Strict(BaseModel):
@@ -37,16 +40,25 @@ class Shape(_Strict):
 
 class Marks(_Strict):
     version: Literal[1] = 1
-    frame_size: tuple[PositiveInt, PositiveInt] | None = None
-    fps: Annotated[float, Field(gt=0, le=1e9)] | None = None
+    frame_size: tuple[int, int] | None = None
+    fps: float | None = None
     unit: Literal["pixels", "metres"] = "pixels"
     """Of the lines and zones."""
     points: list[GroundPoint] = []
     lines: list[Shape] = []
     zones: list[Shape] = []
 
+    @field_validator("unit", mode="before")
+    @classmethod
+    def _spell_unit(cls, unit: Any) -> Any:
+        return _UNITS.get(str(unit).strip().lower().removesuffix("s"), unit)
+
     @model_validator(mode="after")
-    def _check_shapes(self) -> Self:
+    def _check(self) -> Self:
+        if self.frame_size:
+            stated_size(*self.frame_size)
+        if self.fps is not None:
+            checked_fps(self.fps)
         for kind, check, shapes in ("lines", as_line, self.lines), ("zones", as_zone, self.zones):
             if len({shape.name for shape in shapes}) < len(shapes):
                 raise InputError(f"Two {kind} have the same name.")

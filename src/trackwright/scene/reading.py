@@ -1,40 +1,16 @@
 """What the readers of cameras, marks and trajectories share."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from trackwright.core.errors import InputError
 from trackwright.io.atomic import PathLike
 from trackwright.io.files import decode
-from trackwright.io.formats.delimited import Delimited
+from trackwright.io.limits import MAX_PIXELS
 
+MAX_COORDINATE = 1_000_000_000
+"""In pixels or metres."""
 _MAX_BYTES = 16_000_000
-
-
-class NarrowTable(Delimited):
-    """A table whose header may name fewer columns than any table of boxes has."""
-
-    def _find_start(self, head: list[tuple[int, list[str]]]) -> None:
-        super()._find_start(head)
-        above = [cells for line, cells in head if line <= self._skipped]
-        if not self.header and above and sum(any(map(str.isalpha, cell)) for cell in above[-1]) == len(self.first):
-            self.header = above[-1][: len(self.first)]
-
-
-@contextmanager
-def reading(path: PathLike, meaning: str) -> Iterator[None]:
-    """Whatever goes wrong while the file is parsed and checked becomes one message."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from None
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}") from error
-    except Exception as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise InputError(f"{path} cannot be read as {meaning}: {cause}") from error
 
 
 def small_file(path: PathLike) -> bytes:
@@ -49,3 +25,11 @@ def small_file(path: PathLike) -> bytes:
 
 def small_text(path: PathLike) -> str:
     return re.sub("\r\n?", "\n", decode(small_file(path)).strip())
+
+
+def stated_size(width: float | str, height: float | str) -> tuple[int, int]:
+    """The size of the images that a file says it was made for."""
+    width, height = float(width), float(height)
+    if not (min(width, height) >= 1 and width * height <= MAX_PIXELS):
+        raise InputError(f"the images must have from 1 to {MAX_PIXELS:,} pixels, not {width:g} x {height:g}.")
+    return round(width), round(height)

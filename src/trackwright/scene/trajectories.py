@@ -15,13 +15,21 @@ from trackwright.core.arrays import Floats, Integers, Mask
 from trackwright.core.errors import InputError
 from trackwright.core.tables import _column
 from trackwright.io.atomic import PathLike, atomic_path, check_destination
-from trackwright.io.formats.columns import categories, floats, from_arrow
+from trackwright.io.files import reading
+from trackwright.io.formats.columns import SYNONYMS, categories, floats, from_arrow, named_columns
 from trackwright.io.formats.csv import as_text
-from trackwright.io.formats.delimited import write_delimited
-from trackwright.scene.reading import NarrowTable, reading
+from trackwright.io.formats.delimited import Delimited, write_delimited
+from trackwright.scene.reading import MAX_COORDINATE
 
 _HEADER = ("frame", "id", "x", "y", "z", "time", "speed", "distance", "class_id", "class_name", "unplaced")
 _TEXT = ("class_id", "class_name", "unplaced")
+_NAMES = (
+    {name: SYNONYMS.get(name, name) for name in _HEADER}
+    | {axis: f"{axis} world{axis} {axis}world ground{axis} pos{axis} position{axis}" for axis in "xyz"}
+    | {"degrees": "latitude lat", "box": f"{SYNONYMS['width']} {SYNONYMS['x2']}"}
+)
+_METRES, _SECONDS = "m|metres?|meters?", "s|sec|seconds?"
+_UNITS = dict.fromkeys(("x", "y", "z", "distance"), _METRES) | {"time": _SECONDS, "speed": f"({_METRES})/({_SECONDS})"}
 
 
 class Unplaced(IntEnum):
@@ -127,19 +135,20 @@ def holds_trajectories(path: PathLike) -> bool:
     if Path(path).suffix.lower() not in (".csv", ".tsv", ".txt") or not Path(path).is_file():
         return False
     with reading(path, "a table"):
-        keys = column_keys(NarrowTable(Path(path)).header)
-    return {"x", "y"} <= set(keys) and not any(re.fullmatch(r".*(width|right|x2|xmax)|(bb.*)?w", key) for key in keys)
+        places = named_columns(_bracketed(Delimited(Path(path), min_names=4).header), _NAMES)
+    return "box" not in places and ("degrees" in places or places.keys() >= {"x", "y"})
 
 
 def read_trajectories(path: PathLike) -> Trajectories:
-    """A CSV file with the columns frame, id, x, y and z, and any of the others that `Trajectories.save` writes."""
+    """A CSV file with the columns frame, id, x and y, and any of the others that `Trajectories.save` writes."""
     with reading(path, "trajectories"):
-        text = NarrowTable(Path(path))
-        keys = ["id" if key in ("trackid", "track") else key for key in column_keys(text.header)]
-        places = {name: keys.index(key) for name, key in zip(_HEADER, column_keys(_HEADER), strict=True) if key in keys}
-        if not holds_trajectories(path) or not set(_HEADER[:4]) <= set(places):
-            raise InputError("trajectories have the columns frame, id, x, y, z. `trackwright scene lift` makes them.")
+        text = Delimited(Path(path), min_names=4)
+        places = _find_columns(_bracketed(text.header))
         table = text.read(places, _TEXT)
+        for name in _UNITS.keys() & places.keys():
+            limit = np.finfo(float).max if name == "time" else MAX_COORDINATE
+            if (wild := np.abs(table[name].to_numpy()) > limit).any():
+                raise InputError(f"{text.locate(int(wild.argmax()))}: {name} is infinite, or far too large.")
         # As empty boxes, the rows get the checks of frames, identities and classes that tracks get.
         shared = table.select([name for name in ("frame", "id", "class_id", "class_name") if name in places])
         for corner in ("x1", "y1", "x2", "y2"):
@@ -157,9 +166,23 @@ def read_trajectories(path: PathLike) -> Trajectories:
         )
 
 
-def column_keys(header: Sequence[str]) -> list[str]:
-    """Names without their letter case, punctuation and units in brackets."""
-    return [re.sub(r"\(.*\)|\[.*\]|[\W_]", "", name.lower()) for name in header]
+def _find_columns(header: list[str]) -> dict[str, int]:
+    places = named_columns(header, _NAMES)
+    if "box" in places or not places.keys() >= set(_HEADER[:4]):
+        raise InputError(
+            "trajectories have the columns frame, id, x and y, in metres and not in degrees. "
+            "`trackwright scene lift` makes them."
+        )
+    for name, place in places.items():
+        unit = re.search(r"[(\[](.*)[)\]]", header[place][:200].lower())
+        if unit and name in _UNITS and not re.fullmatch(_UNITS[name], unit[1].strip()):
+            raise InputError(f"the column {header[place]!r} has another unit than metres and seconds. Convert it.")
+    return {name: place for name, place in places.items() if name in _HEADER}
+
+
+def _bracketed(header: Sequence[str]) -> list[str]:
+    """With `x_cm` as `x (cm)`."""
+    return [re.sub(r"(?i)[_ ]([cmk]?m|ft|px|m?s|deg)$", r" (\1)", name) for name in header]
 
 
 def _rounded(values: Floats) -> pa.Array:

@@ -43,6 +43,7 @@ def sync(
     rescaled: Rescaled = False,
     overhead: Overhead = False,
     detector: DetectorName = None,
+    classes: Annotated[str | None, typer.Option(metavar="NAME,...", help="The classes to track, or 'all'.")] = None,
     fps: Fps = None,
 ) -> None:
     """Find the time offsets between videos of one event, and give each person one identity in all of them."""
@@ -58,6 +59,7 @@ def sync(
         overhead=overhead,
         fps=fps,
         detector=detector,
+        classes=classes,
     )
     print(format_offsets(result), f"\nWritten to {output}", sep="\n")
     if lost := [view.name for view in result.views if view.offset is None]:

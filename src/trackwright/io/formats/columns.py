@@ -1,7 +1,7 @@
 """Tables with named columns, which CSV and Parquet share."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from trackwright.core.tables import Detections, Tracks
 from trackwright.io.formats.rows import Rows, centred_corners, corners, number_classes
 
 TEXT_COLUMNS = ("class_id", "class_name", "filled", "video")
-_SYNONYMS = {
+SYNONYMS = {
     "frame": "frame frameid framenumber framenum frameno framenr frameindex frameidx",
     "id": "trackid trackerid trackingid track objectid objid targetid instanceid identity id",
     "x1": "x1 xmin left bbleft bboxleft xtl bbx bboxx x",
@@ -37,15 +37,25 @@ _BOXES = (("x1", "y1", "x2", "y2"), ("x1", "y1", "width", "height"), ("centre_x"
 _TRUTH_VALUES = dict.fromkeys(("1", "1.0", "true", "yes"), True) | dict.fromkeys(("0", "0.0", "false", "no", ""), False)
 
 
-def find_columns(header: Sequence[str]) -> dict[str, int]:
-    """The place of each column that we know."""
-    keys = [re.sub(r"\(.*\)|\[.*\]|[^a-z0-9]", "", name[:200].lower()) for name in header]
+def named_columns(header: Sequence[str], names: Mapping[str, str]) -> dict[str, int]:
+    """The place of each column that the header has under one of its `names`."""
+    keys = [_key(name) for name in header]
     places = {}
-    for column, synonyms in _SYNONYMS.items():
+    for column, synonyms in names.items():
         if key := next((key for key in synonyms.split() if key in keys), None):
             if keys.count(key) > 1:
                 raise InputError(f"the header has two columns named {header[keys.index(key)]!r}.")
             places[column] = keys.index(key)
+    return places
+
+
+def _key(name: str) -> str:
+    return re.sub(r"\(.*\)|\[.*\]|[^a-z0-9]", "", name[:200].lower())
+
+
+def find_columns(header: Sequence[str]) -> dict[str, int]:
+    """The place of each column that we know."""
+    places = named_columns(header, SYNONYMS)
     boxes = [box for box in _BOXES if set(box) <= set(places)]
     if "frame" not in places or not boxes:
         raise InputError(
@@ -53,7 +63,7 @@ def find_columns(header: Sequence[str]) -> dict[str, int]:
             "It needs frame, and x1,y1,x2,y2 or left,top,width,height or cx,cy,width,height."
         )
     # In MOTChallenge's header, x and y beside a centre are world coordinates.
-    box = boxes[-1] if keys[places[boxes[0][0]]] == "x" and boxes[-1] == _BOXES[-1] else boxes[0]
+    box = boxes[-1] if _key(header[places[boxes[0][0]]]) == "x" and boxes[-1] == _BOXES[-1] else boxes[0]
     unused = {column for other in _BOXES for column in other} - set(box)
     return {column: place for column, place in places.items() if column not in unused}
 

@@ -17,6 +17,8 @@ from trackwright.scene.cameras.lens import Lens, LensModel
 
 MIN_PIXELS_BELOW_HORIZON = 10
 """Any nearer, and an error of one pixel changes the distance by more than a tenth."""
+_DEGREES_FROM_ORIGIN = 500
+"""In spans of the view. In metres it would be under 36 cm across, and measured from far away."""
 _LARGE_FRAME = 1920, 2160
 """Its bottom lies below the horizon of any upright footage."""
 
@@ -74,7 +76,9 @@ class Homography(Calibration):
         if not np.isfinite(matrix).all() or not abs(np.linalg.det(matrix)) > 1e-12 * terms:
             raise InputError("the homography lacks a number or is singular: it maps the whole image onto one line.")
         width, height = frame_size or _LARGE_FRAME
-        return cls(matrix if matrix[2] @ [width / 2, height, 1] > 0 else -matrix)
+        found = cls(matrix if matrix[2] @ [width / 2, height, 1] > 0 else -matrix)
+        refuse_degrees(found.to_ground(np.array([[width / 2, height], [width / 2, height / 2], [0, height]])))
+        return found
 
     def to_ground(self, pixels: Floats, frames: Integers | None = None) -> Floats:
         return _apply(self.matrix, pixels, MIN_PIXELS_BELOW_HORIZON)
@@ -195,6 +199,15 @@ def rescaling(subject: str, made: tuple[int, int] | None, given: tuple[int, int]
             "If the footage is the same view, resized and not cropped, add --rescaled."
         )
     return np.asarray(np.divide(given, made))
+
+
+def refuse_degrees(ground: Floats) -> None:
+    """Points (N, 2) that span a view. Longitudes and latitudes are tiny steps, far from the origin."""
+    ground = ground[np.isfinite(ground).all(1)]
+    if len(ground) > 1 and np.ptp(ground, axis=0).max() * _DEGREES_FROM_ORIGIN < np.abs(ground).max() <= 180:
+        raise InputError(
+            "the ground's coordinates look like longitude and latitude. They must be metres, as on a UTM grid."
+        )
 
 
 def _apply(matrix: Floats, points: Floats, margin: float = 0) -> Floats:

@@ -14,12 +14,12 @@ from trackwright.core.camera import Camera
 from trackwright.core.errors import InputError, needs_extra
 from trackwright.core.tables import Tracks
 from trackwright.io.atomic import PathLike
+from trackwright.io.files import reading
 from trackwright.scene.building.folder import is_built, read_built
 from trackwright.scene.building.ground import PERSON_METRES, find_ground, levelling, moved, people_in
 from trackwright.scene.building.poses import interpolated
 from trackwright.scene.cameras.calibration import Pinhole
 from trackwright.scene.cloud import Cloud
-from trackwright.scene.reading import reading
 
 log = logging.getLogger(__name__)
 

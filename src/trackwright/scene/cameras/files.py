@@ -4,6 +4,7 @@ import io
 import json
 import logging
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -12,11 +13,13 @@ from defusedxml.ElementTree import fromstring
 
 from trackwright.core.camera import Camera
 from trackwright.core.errors import InputError
+from trackwright.io.files import reading
 from trackwright.io.formats.columns import floats
+from trackwright.io.formats.delimited import Delimited
 from trackwright.scene.cameras.calibration import Calibration, Homography, Pinhole
 from trackwright.scene.cameras.ground_points import parse_ground_points
 from trackwright.scene.cameras.opencv_file import from_entries, storage_entries
-from trackwright.scene.reading import NarrowTable, reading, small_file, small_text
+from trackwright.scene.reading import small_file, small_text, stated_size
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +43,7 @@ def _parse(path: Path, frame_size: tuple[int, int] | None) -> Calibration:
             raise InputError("it declares XML entities, which are not safe to read.") from None
         if root.tag.lower() == "camera":
             return _tsai(root)
-        return from_entries({entry.tag: entry.findtext("data", entry.text or "").split() for entry in root}, frame_size)
+        return from_entries({entry.tag: _xml_value(entry) for entry in root}, frame_size)
     if path.suffix.lower() in (".yml", ".yaml") or text.startswith("%YAML") or "opencv-matrix" in text:
         return from_entries(storage_entries(text), frame_size)
     if not text.startswith(("{", "[")):
@@ -55,12 +58,16 @@ def _parse(path: Path, frame_size: tuple[int, int] | None) -> Calibration:
     return from_entries(document, frame_size)
 
 
+def _xml_value(entry: Element) -> Any:
+    return {part.tag: _xml_value(part) for part in entry} or (entry.text or "").split()
+
+
 def _from_table(text: str, frame_size: tuple[int, int] | None) -> Homography:
     try:
-        table = NarrowTable(text.encode())
+        table = Delimited(text.encode(), min_names=4)
     except InputError:
         raise InputError("it holds no camera. Expected ground points (u, v, x, y) or three rows of three.") from None
-    if len(table.first) not in (3, 9) or table.header:
+    if len(table.first) != 3 and (len(table.first) != 9 or table.header):
         return parse_ground_points(table)
     places = {f"column {place + 1}": place for place in range(len(table.first))}
     return Homography.upright(floats(table.read(places), *places), frame_size)
@@ -80,7 +87,7 @@ def _tsai(root: Element) -> Pinhole:
         Camera(intrinsics, rotation, -rotation.T @ [stated[key] / 1000 for key in ("tx", "ty", "tz")]),
         np.array([stated["kappa1"] * focal**2]),
         lens_model="tsai",
-        frame_size=(int(stated["width"]), int(stated["height"])),
+        frame_size=stated_size(stated["width"], stated["height"]),
     )
 
 

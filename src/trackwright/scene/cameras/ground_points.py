@@ -9,7 +9,8 @@ from trackwright.core.arrays import Floats
 from trackwright.core.errors import InputError
 from trackwright.io.formats.columns import floats
 from trackwright.io.formats.delimited import Delimited
-from trackwright.scene.cameras.calibration import Homography
+from trackwright.scene.cameras.calibration import Homography, refuse_degrees
+from trackwright.scene.reading import MAX_COORDINATE
 
 log = logging.getLogger(__name__)
 
@@ -33,8 +34,9 @@ def fit_homography(pixels: Floats, ground: Floats) -> Homography:
 
     if len(pixels) < 4:
         raise InputError(f"it takes four ground points with coordinates to place the camera, not {len(pixels)}.")
-    if not (known := np.isfinite(np.hstack([pixels, ground])).all(1)).all():
-        raise InputError(f"point {known.argmin() + 1} lacks a number.")
+    if not (known := (np.abs(np.hstack([pixels, ground])) <= MAX_COORDINATE).all(1)).all():
+        raise InputError(f"point {known.argmin() + 1} lacks a number, or has one above {MAX_COORDINATE:,}.")
+    refuse_degrees(ground)
     _check_spread(ground, "on the ground")
     _check_spread(pixels, "in the image")
     centre = ground.mean(0)  # OpenCV fits in single precision, which is too coarse for a map grid.

@@ -13,6 +13,7 @@ from trackwright.core.camera import Camera
 from trackwright.core.errors import InputError
 from trackwright.io.atomic import PathLike, atomic_path
 from trackwright.scene.cameras.calibration import Calibration, Homography, Pinhole
+from trackwright.scene.reading import stated_size
 
 _KEYS = {
     "intrinsics": "cameramatrix|intrinsics?|intrinsicmatrix|k|mtx",
@@ -27,16 +28,17 @@ _KEYS = {
     "model": "(distortion|calibration)model",
 }
 """Without letter case and underscores. FileStorage fixes no names, so these are those of OpenCV's samples and tools."""
+_MATRIX_PARTS = "rows", "cols", "dt", "data"
 _IS_FISHEYE = {"plumb_bob": False, "rational_polynomial": False, "pinhole": False, "equidistant": True, "fisheye": True}
 
 
 def storage_entries(text: str) -> dict[str, Any]:
-    """The top level of YAML or JSON."""
+    """What the top level of YAML says of a camera."""
     import cv2
 
     def value(node: cv2.FileNode) -> Any:
         if node.isMap():
-            return value(node.getNode("data")) if node.getNode("dt").empty() else node.mat()
+            return {part: value(node.getNode(part)) for part in _MATRIX_PARTS if not node.getNode(part).empty()}
         if node.isSeq():
             return [value(node.at(place)) for place in range(node.size())]
         return node.string() if node.isString() else node.real() if node.isReal() or node.isInt() else None
@@ -47,8 +49,7 @@ def storage_entries(text: str) -> dict[str, Any]:
     marked = text if text.startswith(("%YAML", "{")) else f"%YAML:1.0\n{text}"
     try:
         storage.open(marked + "\n", cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
-        keys = storage.root().keys()
-        return {key: value(storage.getNode(key)) for key in keys}
+        return {key: value(storage.getNode(key)) for key in filter(_meaning, storage.root().keys())}
     except cv2.error as error:
         raise InputError(f"OpenCV cannot read it: {error.err} {error.func}") from None
 
@@ -57,13 +58,12 @@ def from_entries(entries: Mapping[str, Any], frame_size: tuple[int, int] | None)
     """A camera with its pose, or a homography."""
     found = {}
     for key, value in entries.items():
-        for meaning, spellings in _KEYS.items():
-            if re.fullmatch(spellings, re.sub(r"[\W_]", "", key.lower())) and value is not None:
-                if meaning in found:
-                    raise InputError(f"it gives the {meaning} twice, the second time as {key}.")
-                found[meaning] = np.ravel(value["data"] if isinstance(value, dict) else value)
+        if (meaning := _meaning(key)) and value is not None:
+            if meaning in found:
+                raise InputError(f"it gives the {meaning} twice, the second time as {key}.")
+            found[meaning] = _matrix(key, value) if isinstance(value, dict) else np.ravel(value)
     sides = [*found.get("width", ()), *found.get("height", ())] or [*found.get("size", ())]
-    size = (int(float(sides[0])), int(float(sides[1]))) if len(sides) == 2 else None
+    size = stated_size(*sides) if len(sides) == 2 else None
     if found.keys() >= {"intrinsics", "rotation", "translation"}:
         return replace(_pinhole(found), frame_size=size)
     if "homography" in found and "distortion" not in found:
@@ -74,6 +74,22 @@ def from_entries(entries: Mapping[str, Any], frame_size: tuple[int, int] | None)
             "points in metres with the ground at z = 0, or click ground points in `trackwright review`."
         )
     raise InputError("it holds no camera. Expected camera_matrix, rvec and tvec, or homography, or ground points.")
+
+
+def _meaning(key: str) -> str | None:
+    bare = re.sub(r"[\W_]", "", key.lower())
+    return next((meaning for meaning, spellings in _KEYS.items() if re.fullmatch(spellings, bare)), None)
+
+
+def _matrix(key: str, parts: Mapping[str, Any]) -> np.ndarray:
+    """Its numbers. A type such as "3d" puts three in each cell."""
+    data = np.ravel(parts.get("data", ()))
+    if parts.keys() >= {"rows", "cols"}:
+        rows, cols = (float(np.ravel(parts[side])[0]) for side in ("rows", "cols"))
+        channels = int(re.sub(r"\D", "", str(parts.get("dt"))) or 1)
+        if rows * cols * channels != len(data):
+            raise InputError(f"{key} states {rows:g} rows and {cols:g} columns, but holds {len(data)} numbers.")
+    return data
 
 
 def _pinhole(found: Mapping[str, np.ndarray]) -> Pinhole:

@@ -110,7 +110,8 @@ def tempo(views: Sequence[Sightings]) -> float:
 
     Durations for matching are set for walkers. This carries them over to cattle, cars and time-lapse footage.
     """
-    strides, seconds = [np.empty(0)], [np.empty(0)]
+    strides: list[Floats] = [np.empty(0)]
+    seconds = strides.copy()
     for view in views:
         starts = changes(view.id)
         path = smooth(view.place, view.time, starts, SMOOTH_SECONDS)

@@ -14,11 +14,11 @@ from trackwright.io.atomic import PathLike
 from trackwright.io.formats.registry import file_named
 from trackwright.io.progress import progress
 from trackwright.io.sound import Sound, read_sound
-from trackwright.io.sources import Source, _distinct_names, find_source, find_sources
+from trackwright.io.sources import Source, distinct_names, find_source, find_sources
 from trackwright.pipeline.track import Settings, track_source
 from trackwright.scene.building.folder import is_built, read_built
 from trackwright.scene.cameras.calibration import Calibration, read_calibration
-from trackwright.scene.inputs import as_tracks, clock_of, tracks_file
+from trackwright.scene.inputs import as_tracks, tracks_file
 from trackwright.scene.syncing.sightings import Witness, witness
 from trackwright.scene.syncing.sound import SAMPLE_RATE, SoundPrint, sound_print
 
@@ -71,7 +71,7 @@ def open_views(
     for source, camera, given in zip(
         sources, _for_each(cameras, sources, "--camera"), _for_each(tracks, sources, "--tracks"), strict=True
     ):
-        if not clock_of(source).is_known:
+        if not source.has_rate:
             raise InputError(f"The frame rate of {source.path} is not known. Give --fps.")
         calibration, files = None, [source.path, *source.inputs]
         if camera is not None:
@@ -99,7 +99,7 @@ def find_recordings(paths: Sequence[PathLike], fps: float | None, output: Path) 
     whole = [replace(source, path=source.path.resolve()) for source in sources]
     if twice := [path for path, count in Counter(source.path for source in whole).items() if count > 1]:
         raise InputError(f"{twice[0]} is given twice.")
-    names = _distinct_names(whole, Path(os.path.commonpath([source.path.parent for source in whole])))
+    names = distinct_names(whole, Path(os.path.commonpath([source.path.parent for source in whole])))
     return [replace(source, name=name) for source, name in zip(sources, names, strict=True)]
 
 

@@ -97,8 +97,14 @@ def test_a_homography_of_either_sign_in_any_form(read, tmp_path, sign):
 
 def test_ground_points_are_read_by_their_header(read):
     assert agrees(read(points_text(header="")))
+    assert agrees(read(points_text().replace("\n", "\r")))
     assert agrees(read("Car park\n\n" + points_text(header="x (px),y (px),X (m),Y (m)\n").replace(",", "\t")))
     assert agrees(read(points_text(pixels_of(CORNERS), "world_x,world_y,image_x,image_y\n", pixels=CORNERS)))
+
+
+def test_a_petri_dish_is_not_taken_for_degrees():
+    found = fit_homography(pixels_of(CORNERS), CORNERS / 1000 + 0.1).to_ground(pixels_of(GROUND))
+    assert np.allclose(found, GROUND / 1000 + 0.1, rtol=0, atol=1e-6)
 
 
 def test_ground_points_on_a_map_grid_keep_their_precision():
@@ -124,6 +130,14 @@ def test_a_long_narrow_road_is_not_taken_for_a_line():
         (points_text() + points_text(np.array([[2, 4]]), "", pixels_of(np.array([[0, 4]]))), "disagree"),
         (points_text() + "5,,1,1\n", "point 5 lacks a number"),
         (points_text(header="u,v,x (cm),y (cm)\n"), "in metres"),
+        (points_text(CORNERS * 1e-5 + [8.54, 47.38], pixels=pixels_of(CORNERS)), "longitude and latitude"),
+        (json.dumps(([[1e-5, 0, -0.12], [0, 1e-5, 51.5], [0, 0, 1]] @ HOMOGRAPHY).tolist()), "longitude and latitude"),
+        (points_text() + "5,5,1e30,1\n", "point 5 .* above"),
+        (json.dumps({"H": HOMOGRAPHY.tolist(), "image_width": 1e30, "image_height": 9}), "from 1 to .* pixels"),
+        (json.dumps({"H": HOMOGRAPHY.tolist(), "image_size": [0, 9]}), "from 1 to .* pixels"),
+        ('{"D": {"rows": 5, "cols": 1, "data": [0, 0, 0, 0]}}', "5 rows and 1 columns, but holds 4"),
+        ("<s><D><rows>5</rows><cols>1</cols><data>0 0 0 0</data></D></s>", "5 rows and 1 columns, but holds 4"),
+        ("%YAML:1.0\nD:\n  rows: 5\n  cols: 1\n  data: [0, 0, 0, 0]", "5 rows and 1 columns, but holds 4"),
         (points_text(header="x,y,X,Y\n"), "must name u and v"),
         ("1 2 3\n2 4 6\n0 0 1\n", "singular"),
         ("1 2 3\n2 4 7\n", "three rows of three"),
@@ -152,7 +166,7 @@ def test_another_image_size_needs_to_be_declared_as_rescaled():
 
 
 def test_marks_of_version_1_open_and_are_saved_as_they_were(tmp_path, request):
-    stored = request.path.with_name("version1.marks.json")
+    stored = request.path.parents[1] / "version1.marks.json"
     calibration = read_calibration(stored)
     assert (agrees(calibration), calibration.frame_size, calibration.fps) == (True, SIZE, 25)
     read_marks(stored).save(tmp_path / "again.json")
@@ -163,6 +177,8 @@ def test_marks_of_version_1_open_and_are_saved_as_they_were(tmp_path, request):
     ("document", "cause"),
     [
         ({"version": 2}, "version 2"),
+        ({"frame_size": [10**9, 10**9]}, "from 1 to .* pixels"),
+        ({"unit": "feet"}, "'pixels' or 'metres'"),
         ({"lines": [{"name": "a", "points": [[0, 0], [0, 0]]}]}, "two different ends"),
         ({"zones": [{"name": "a", "points": [[0, 0], [1, 1]]}] * 2}, "same name"),
         ({"points": [{"pixel": [1, "x"]}]}, "points 1 pixel 2"),
@@ -172,6 +188,12 @@ def test_bad_marks_are_refused(tmp_path, document, cause):
     (tmp_path / "marks.json").write_text(json.dumps(document))
     with pytest.raises(InputError, match=cause):
         read_marks(tmp_path / "marks.json")
+
+
+@pytest.mark.parametrize(("written", "unit"), [("Pixels", "pixels"), ("meters", "metres"), ("M", "metres")])
+def test_the_unit_of_marks_in_any_spelling(tmp_path, written, unit):
+    (tmp_path / "marks.json").write_text(json.dumps({"unit": written}))
+    assert read_marks(tmp_path / "marks.json").unit == unit
 
 
 def test_a_tsai_file_gives_the_published_camera(data):

@@ -112,7 +112,7 @@ def test_metres_from_a_camera_or_from_trajectories(tmp_path):
 
 
 def test_marks_count_alike_in_pixels_and_on_any_map(request):
-    marks = request.path.with_name("version1.marks.json")
+    marks = request.path.parents[1] / "version1.marks.json"
     tracks = walking(np.linspace([-5, 4], [5, 4], 250))
     mirrored = fit_homography(pixels_of(CORNERS), CORNERS * [1, -1])
     lifted = replace(lift(tracks, marks), time=np.nan)
