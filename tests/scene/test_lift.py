@@ -94,6 +94,8 @@ def test_trajectories_survive_their_file(tmp_path):
 def test_trajectories_from_elsewhere_need_four_columns_and_boxes_are_not_taken_for_them(tmp_path):
     (path := tmp_path / "a.csv").write_text("Frame;Track ID;X (m);Y (m)\n1;7;0,5;2\n")
     assert read_trajectories(path).position.tolist() == [[0.5, 2, 0]]
+    path.write_text("frame,id,x,y,class_name\n1,7,\u22122,1,a\n2,7,\u22121.286,1,a\n", "utf-8")
+    assert read_trajectories(path).x.tolist() == [-2, -1.286]
     path.write_text("frame,id,x,y,w,h\n1,7,5,2,3,3\n")
     with pytest.raises(tw.InputError, match="scene lift"):
         read_trajectories(path)

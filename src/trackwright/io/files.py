@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 
@@ -51,11 +51,11 @@ def reading(path: str | PathLike[str], meaning: str) -> Iterator[None]:
 
 def decode(data: bytes) -> str:
     data = data.removeprefix(codecs.BOM_UTF8)
-    if data.isascii():
+    with suppress(UnicodeDecodeError):
         return data.decode()
     from charset_normalizer import from_bytes
 
-    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    text = from_bytes(data, cp_isolation=["utf_16", "cp1252"], threshold=1).best()
     if text is None:
         raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252.")
     return str(text)

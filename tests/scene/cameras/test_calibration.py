@@ -21,7 +21,7 @@ HOMOGRAPHY = np.linalg.inv(view().camera.matrix[:, [0, 1, 3]])
 @pytest.fixture
 def read(tmp_path):
     def read(text, name="camera.txt", **options):
-        (tmp_path / name).write_text(text)
+        (tmp_path / name).write_text(text, "utf-8")
         return read_calibration(tmp_path / name, **options)
 
     return read
@@ -91,6 +91,7 @@ def test_a_homography_of_either_sign_in_any_form(read, tmp_path, sign):
     np.savetxt(tmp_path / "h.txt", matrix)
     np.save(tmp_path / "h.npy", matrix)
     assert all(agrees(read_calibration(tmp_path / name)) for name in ("h.txt", "h.npy"))
+    assert agrees(read((tmp_path / "h.txt").read_text().replace(" -", " \u2212")))
     assert agrees(read(json.dumps(matrix.tolist())))
     assert agrees(read(json.dumps({"homography": matrix.tolist()}), frame_size=SIZE))
 

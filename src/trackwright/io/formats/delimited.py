@@ -23,7 +23,7 @@ _SEPARATORS = ",;\t| "
 _HEAD_LINES = 30
 _BLOCK = 1 << 20
 _ROWS_PER_WRITE = 100_000
-_NUMERIC = re.compile(r"[+-]?([.,]?\d[\d.,]*(e[+-]?\d+)?|nan|inf)", re.IGNORECASE)
+_NUMERIC = re.compile(r"[+\u2212-]?([.,]?\d[\d.,]*(e[+-]?\d+)?|nan|inf)", re.IGNORECASE)
 _SPELLINGS = {
     mark: re.compile(rf"[+-]?(\d*|[1-9]\d{{0,2}}([{group}'\u2019\s]\d{{3}})+)([{mark}]\d*)?([eE][+-]?\d+)?")
     for mark, group in (".,", ",.")

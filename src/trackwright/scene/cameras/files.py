@@ -63,14 +63,19 @@ def _xml_value(entry: Element) -> Any:
 
 
 def _from_table(text: str, frame_size: tuple[int, int] | None) -> Homography:
+    expected = "Expected ground points in the columns u, v, x, y, or a homography as three rows of three."
     try:
         table = Delimited(text.encode(), min_names=4)
     except InputError:
-        raise InputError("it holds no camera. Expected ground points (u, v, x, y) or three rows of three.") from None
-    if len(table.first) != 3 and (len(table.first) != 9 or table.header):
+        raise InputError(f"it holds no camera. {expected}") from None
+    width = len(table.first)
+    if (table.header and width != 3) or width == 4:
         return parse_ground_points(table)
-    places = {f"column {place + 1}": place for place in range(len(table.first))}
-    return Homography.upright(floats(table.read(places), *places), frame_size)
+    places = {f"column {place + 1}": place for place in range(width)}
+    numbers = floats(table.read(places), *places)
+    if numbers.shape not in ((3, 3), (1, 9)):
+        raise InputError(f"it has {len(numbers)} whole rows of {width} numbers. {expected}")
+    return Homography.upright(numbers, frame_size)
 
 
 def _tsai(root: Element) -> Pinhole:

@@ -61,11 +61,6 @@ def fit_homography(pixels: Floats, ground: Floats) -> Homography:
 
 def parse_ground_points(text: Delimited) -> Homography:
     places = _find_columns(text.header) if text.header else dict(zip("uvxy", range(4), strict=True))
-    if not text.header and len(text.first) != 4:
-        raise InputError(
-            f"it has {len(text.first)} columns and no header. Ground points have the columns u, v, x, y, "
-            "and a homography is three rows of three numbers."
-        )
     table = text.read(places)
     if "z" in places and np.nan_to_num(table["z"].to_numpy()).any():
         raise InputError("ground points lie on the ground, so z must be 0.")

@@ -108,6 +108,8 @@ def _counted(
         points, sway = feet(table.box, overhead), _SWAY_IN_SIZES * np.sqrt(np.abs(area))
     rows = by_track(table.id, table.frame)
     rows = rows[np.isfinite(points[:, 0] + points[:, 1])[rows]]
+    if len(rows) < len(table) / 2:
+        log.warning("%d of %d rows have no position, and are not counted.", len(table) - len(rows), len(table))
     paths = Paths.steadied(points.take(rows, axis=0), clock(table.frame[rows]), changes(table.id[rows]), sway[rows])
 
     def events(at: Integers, **more: np.ndarray) -> Records:

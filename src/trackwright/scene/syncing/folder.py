@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, FiniteFloat, PlainSerializer, PositiveFloat, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, PlainSerializer, ValidationError
 
 from trackwright.core.errors import InputError
 from trackwright.io.atomic import PathLike, atomic_path
@@ -26,7 +26,7 @@ class SyncedView(BaseModel):
     name: str
     source: _File
     """For `find_source`: a video, or any other recording."""
-    fps: PositiveFloat
+    fps: Annotated[FiniteFloat, Field(gt=0)]
     camera: _File | None = None
     """For `read_calibration`."""
     rescaled: bool = False

@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -40,8 +41,8 @@ def synchronise(
     sources: Sequence[PathLike] | PathLike,
     output: PathLike,
     *,
-    cameras: Sequence[PathLike] = (),
-    tracks: Sequence[PathLike | Tracks] = (),
+    cameras: Sequence[PathLike] | PathLike = (),
+    tracks: Sequence[PathLike | Tracks] | PathLike = (),
     offsets: Mapping[str, float] | None = None,
     rescaled: bool = False,
     overhead: bool = False,
@@ -63,9 +64,9 @@ def synchronise(
         fps: Overrides the recordings' frame rates and timestamps.
         detector, classes: As for `track`.
     """
-    paths, folder = [sources] if isinstance(sources, str | os.PathLike) else sources, Path(output)
+    folder = Path(output)
     options = Options(rescaled, overhead, Settings(detector=detector, classes=classes))
-    views = open_views(find_recordings(paths, fps, folder), cameras, tracks, options)
+    views = open_views(find_recordings(_listed(sources), fps, folder), _listed(cameras), _listed(tracks), options)
     given = _given_matches(views, offsets or {})
     _check_output(folder, views)
 
@@ -75,6 +76,10 @@ def synchronise(
         _fuse(result, [view for view, entry in zip(views, entries, strict=True) if entry.offset is not None], folder)
     write_index(result, folder)
     return read_sync(folder)
+
+
+def _listed(given: Sequence[Any] | PathLike) -> Sequence[Any]:
+    return [given] if isinstance(given, str | os.PathLike) else given
 
 
 def _given_matches(views: list[View], offsets: Mapping[str, float]) -> dict[Pair, Match]:
