@@ -35,9 +35,9 @@ def main(files=8, seconds=1200):
         times = {name: measure(given, "-o", f"{folder}/out{jobs}", "--jobs", jobs) for name, jobs in runs.items()}
         for file in Path(folder, "out1").iterdir():
             assert file.read_bytes() == Path(folder, "out2", file.name).read_bytes()
+    print("| Run | Seconds | CPU seconds | Speed |\n|---|---|---|---|")
     for name, (passed, used) in times.items():
-        print(f"{name}: {passed:.1f} s, with {used:.1f} s of processor time")
-    print(f"Two workers are {times['One worker'][0] / times['Two workers'][0]:.2f} times as fast as one.")
+        print(f"| {name} | {passed:.1f} | {used:.1f} | {times['One worker'][0] / passed:.2f}x |")
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ import time
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
+from statistics import median
 
 import psutil
 
@@ -62,12 +63,14 @@ def main(minutes):
             record(stream, Settings(detector=detector), output)
         lines = [json.loads(line) for line in output.read_text().splitlines()]
     began = datetime.fromisoformat(lines[0]["utc"])
-    errors = sorted(abs(line["time"] - (datetime.fromisoformat(line["utc"]) - began).total_seconds()) for line in lines)
-    print(f"{lines[-1]['time'] / 60:.1f} minutes, {len(megabytes) - 1} interruptions")
-    print(f"Frames sent: {camera.sent}, dropped: {stream.dropped}, detected in: {detected}, written: {len(lines)}")
-    print(f"Frames written with the object: {sum(bool(line['tracks']) for line in lines)}")
-    print(f"Stream time against arrival time: median {errors[len(errors) // 2]:.2f} s, at most {errors[-1]:.2f} s")
-    print("Megabytes each half minute:", *(f"{size:.1f}" for size in megabytes))
+    errors = [abs(line["time"] - (datetime.fromisoformat(line["utc"]) - began).total_seconds()) for line in lines]
+    sizes = [f"{megabytes[round(share * (len(megabytes) - 1))]:.1f}" for share in (0, 0.25, 0.5, 0.75, 1)]
+    print(f"| Length | {lines[-1]['time'] / 60:.1f} minutes, with {len(megabytes) - 1} interruptions |")
+    print(f"| Frames sent, and dropped to keep up | {camera.sent:,} and {stream.dropped:,} |")
+    print(f"| Frames detected in, and written | {detected:,} and {len(lines):,} |")
+    print(f"| `time` against the arrival's clock | {median(errors):.2f} s apart, and {max(errors):.2f} s at most |")
+    print(f"| Megabytes at the start and after each quarter | {', '.join(sizes)} |")
+    assert detected == len(lines) and all(line["tracks"] for line in lines[-FPS:])
 
 
 if __name__ == "__main__":

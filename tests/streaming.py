@@ -1,6 +1,9 @@
-"""A camera and a file server on loopback."""
+"""A camera, and HTTP and RTSP servers on loopback."""
 
 import base64
+import shutil
+import socket
+import subprocess
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -9,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import av
 import numpy as np
+import pytest
 from clips import BITS
 
 USER, PASSWORD, TOKEN = "admin", "hunter2secret", "tok3nvalue"
@@ -89,6 +93,46 @@ def serving(answer, tls=None):
             yield f"http{'s' * bool(tls)}://{USER}:{PASSWORD}@127.0.0.1:{server.server_port}/{TOKEN}/live?key={TOKEN}"
         finally:
             server.shutdown()
+
+
+@contextmanager
+def serving_rtsp(camera, folder):
+    """The URL at which MediaMTX relays `camera`, and a function that kills the server and starts it seconds later."""
+    if not shutil.which("mediamtx"):
+        pytest.skip("needs the RTSP server mediamtx")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        place = f"127.0.0.1:{free.getsockname()[1]}"
+    permissions = "[{action: publish}, {action: read}]"
+    (folder / "server.yml").write_text(
+        f"rtspAddress: {place}\nrtspTransports: [tcp]\nrtmp: no\nhls: no\nwebrtc: no\nsrt: no\npaths: {{door: {{}}}}\n"
+        f"authInternalUsers: [{{user: {USER}, pass: '@{PASSWORD}#', permissions: {permissions}}}]\n"
+    )
+    url, done = f"rtsp://{USER}:%40{PASSWORD}%23@{place}/door", threading.Event()
+
+    def publish():
+        while not done.wait(0.1):
+            with suppress(av.FFmpegError):
+                camera.is_on and camera.film(url, rtsp_transport="tcp")
+
+    def restart(seconds):
+        nonlocal server
+        server.kill()
+        server.wait()
+        camera.pause(seconds)  # FFmpeg would go on sending into the closed connection.
+        time.sleep(seconds)
+        server = subprocess.Popen(server.args, cwd=folder)
+
+    server = subprocess.Popen(["mediamtx", "server.yml"], cwd=folder)
+    try:
+        threading.Thread(target=publish, daemon=True).start()
+        while camera.sent < 3 and server.poll() is None:
+            time.sleep(0.05)
+        yield url, restart
+    finally:
+        done.set()
+        camera.is_on = False
+        server.kill()
+        server.wait()
 
 
 def file_answer(data, *, length=True, cut=None):

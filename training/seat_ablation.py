@@ -23,7 +23,7 @@ from trackwright.learning.network_training import TRACKERS, new_network, train_h
 from trackwright.learning.recording import Recording
 from trackwright.learning.takes import Picture, takes_of
 from trackwright.methods.lending import lend
-from trackwright.methods.sights import blind_sights, examine
+from trackwright.methods.sights import blind_sights
 from trackwright.methods.variant import AFFINITIES, Variant
 from trackwright.pipeline.labelled import read_recordings
 from trackwright.pipeline.train_network import NetworkTraining
@@ -112,10 +112,7 @@ def results_of(network, wanted, recording, frames, sights, pictures):
             yield way, tracker.tracks(online=True)
             continue
         if words and not lent:
-            lent = [
-                lend(frame, sight, examine(network, sight, sight.boxes))
-                for frame, sight in zip(frames, sights, strict=True)
-            ]
+            lent = list(lend(network, zip(frames, sights, strict=True)))
         mixed = [
             own._replace(
                 detections=(other if "boxes" in words else own).detections,

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -35,24 +35,33 @@ def until(condition):
     return found
 
 
+@contextmanager
+def dask_process(home, *arguments):
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    command = [sys.executable, "-m", "dask", *arguments, *local]
+    with subprocess.Popen(command, cwd=home, env=os.environ | {"TMPDIR": str(home)}) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextmanager
+def scheduler(home):
+    with dask_process(home, "scheduler", "--port", "0", "--scheduler-file", (file := home / "at.json")) as process:
+        until(lambda: file.exists() and file.read_text().endswith("}"))
+        yield process, json.loads(file.read_text())["address"]
+
+
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     """A client and two worker processes by name, which have working and temporary folders of their own."""
     distributed = pytest.importorskip("distributed")
     home = tmp_path_factory.mktemp("cluster")
     with ExitStack() as stack:
-
-        def start(*arguments):
-            local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-            command = [sys.executable, "-m", "dask", *arguments, *local]
-            process = stack.enter_context(subprocess.Popen(command, cwd=home, env=os.environ | {"TMPDIR": str(home)}))
-            stack.callback(process.kill)
-            return process
-
-        start("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
-        until(lambda: (home / "scheduler.json").exists() and (home / "scheduler.json").read_text().endswith("}"))
-        address = json.loads((home / "scheduler.json").read_text())["address"]
-        processes = {name: start("worker", address, "--nthreads", "1", "--no-nanny", "--name", name) for name in "ab"}
+        _, address = stack.enter_context(scheduler(home))
+        worker = "worker", address, "--nthreads", "1", "--no-nanny", "--name"
+        processes = {name: stack.enter_context(dask_process(home, *worker, name)) for name in "ab"}
         client = stack.enter_context(distributed.Client(address, set_as_default=False))
         client.wait_for_workers(2, 120)
         yield client, processes
@@ -115,6 +124,20 @@ def test_a_cluster_that_is_not_there(run, tmp_path, monkeypatch):
         unused.bind(("127.0.0.1", 0))
         status, said = run(f"track s --cluster 127.0.0.1:{unused.getsockname()[1]}")
     assert status == 1 and said.startswith("Error: No Dask scheduler") and said.count("\n") == 1
+
+
+def test_a_scheduler_that_is_lost_is_one_error(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    for name in "ab":
+        make_sequence(tmp_path / "in" / name)
+    with scheduler(tmp_path) as (doomed, address):
+        command = [sys.executable, "-m", "trackwright", "track", "in", "--cluster", address]
+        with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+            with distributed.Client(address, set_as_default=False) as client:
+                until(lambda: len(client.who_has()) == 2)
+            doomed.kill()
+            said = process.communicate(timeout=60)[1]
+    assert process.returncode == 1 and "scheduler was lost" in said and said.count("\n") == 2
 
 
 def test_an_archive_is_skipped_the_second_time_and_a_named_recording_never(run, tmp_path, monkeypatch):

@@ -1,22 +1,19 @@
 import shutil
-import socket
 import ssl
 import subprocess
-import threading
 import time
 import traceback
-from contextlib import closing, suppress
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 import pytest
 from clips import make_clip, make_clip_with_latin1_tags, number_in
 from hypothesis import given
 from hypothesis import strategies as st
-from streaming import PASSWORD, TOKEN, USER, Camera, file_answer, picture, serving
+from streaming import PASSWORD, TOKEN, USER, Camera, file_answer, picture, serving, serving_rtsp
 
 from trackwright import InputError
 from trackwright.io import connections
@@ -231,29 +228,14 @@ def test_a_certificate_must_be_trusted_before_the_password_is_sent(tmp_path, mon
             assert next(frames).number >= 1
 
 
-@pytest.mark.skipif(not shutil.which("mediamtx"), reason="needs the RTSP server mediamtx")
-def test_rtsp_with_a_password_through_a_break(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        place = f"127.0.0.1:{free.getsockname()[1]}"
-    permissions = "[{action: publish}, {action: read}]"
-    (tmp_path / "server.yml").write_text(
-        f"rtspAddress: {place}\nrtspTransports: [tcp]\nrtmp: no\nhls: no\nwebrtc: no\nsrt: no\npaths: {{door: {{}}}}\n"
-        f"authInternalUsers: [{{user: {USER}, pass: {PASSWORD}, permissions: {permissions}}}]\n"
-    )
-    url, camera, done = f"rtsp://{USER}:{PASSWORD}@{place}/door", Camera(kind="rtsp"), threading.Event()
+def test_rtsp_through_a_break_of_the_camera_and_a_restart_of_the_server(tmp_path):
+    camera = Camera(kind="rtsp")
+    with serving_rtsp(camera, tmp_path) as (url, restart), frames_of(url) as frames:
+        assert_a_gap_counts_as_time(frames, lambda: camera.pause(1.5), camera.fps)
+        assert_a_gap_counts_as_time(frames, lambda: restart(1.5), camera.fps)
 
-    def publish():
-        while not done.wait(0.1):
-            with suppress(av.FFmpegError):
-                camera.is_on and camera.film(url, rtsp_transport="tcp")
 
-    with subprocess.Popen(["mediamtx", "server.yml"], cwd=tmp_path) as server:
-        threading.Thread(target=publish, daemon=True).start()
-        try:
-            while camera.sent < 3 and server.poll() is None:
-                time.sleep(0.05)
-            with frames_of(url) as frames:
-                assert_a_gap_counts_as_time(frames, lambda: camera.pause(1.5), camera.fps)
-        finally:
-            done.set()
-            server.terminate()
+def test_rtsp_refuses_a_wrong_password_without_repeating_it(tmp_path, capfd):
+    with serving_rtsp(Camera(kind="rtsp"), tmp_path) as (url, _), pytest.raises(InputError, match="401") as raised:
+        list(Stream(Address(url.replace(PASSWORD, PASSWORD * 2))))
+    assert PASSWORD not in "".join([*traceback.format_exception(raised.value), *capfd.readouterr()])

@@ -6,7 +6,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from importlib import import_module
@@ -118,8 +118,11 @@ class _Cluster(Executor):
         # As one callable, or Dask would search the arguments for its own objects and rebuild them.
         return self._executor.submit(partial(function, *args, **kwargs))
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _: object, error: object, __: object) -> None:
+        logging.getLogger("distributed.client").disabled = True  # It logs a traceback if the scheduler is gone.
         self._client.close()
+        if isinstance(error, CancelledError):
+            raise InputError("The cluster's scheduler was lost, or it cancelled the work.") from None
 
 
 def _start(threads: int) -> None:

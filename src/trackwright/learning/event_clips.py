@@ -1,6 +1,7 @@
 """SEAT's end-to-end training: the real tracker runs on short clips, and its associations are judged by event."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ from trackwright.tracking.state import State
 from trackwright.vision.region_network import RegionNetwork
 
 CLIP_FRAMES = range(10, 21)
+_LONGEST_STRIDE, _MOST_MISSED = 1, 0.0
 _MOST_LINES = 48
 """Of a matrix's rows, and of its columns. In a crowd, those nearest a random one are kept."""
 
@@ -42,8 +44,10 @@ def simulated_matrices(
     """Frame after frame of random clips, without end (section 3.5). None for a frame with nothing to judge."""
     while True:
         take, length = takes[int(rng.integers(len(takes)))], rng.choice(CLIP_FRAMES)
-        first = rng.integers(max(len(take.stills) - length, 0) + 1)
-        stills, tracker = take.stills[first : first + length], tracker_type(network, Variant(), take.fps)
+        stride, missed = int(rng.integers(_LONGEST_STRIDE)) + 1, rng.uniform(0, _MOST_MISSED)
+        first = rng.integers(max(len(take.stills) - length * stride, 0) + 1)
+        stills = [_thinned(still, missed, rng) for still in take.stills[first::stride][:length]]
+        tracker = tracker_type(network, Variant(), take.fps)
         with torch.no_grad():
             tracker.step(stills[0].shown(network))
         if len(stills) == 1:
@@ -69,6 +73,12 @@ def clip_losses(matrices: Sequence[Matrix], hungarian: DeepHungarianNetwork) -> 
         for association, (_, truth, cells) in zip(hungarian(torch.stack(padded)), matrices, strict=True)
     ]
     return Losses(*(torch.stack(terms).mean() for terms in zip(*parts, strict=True)))
+
+
+def _thinned(still: Still, missed: float, rng: np.random.Generator) -> Still:
+    kept, sight = rng.random(len(still.identities)) >= missed, still.sight
+    sight = replace(sight, detections=sight.detections[kept], places=sight.places[kept], standing=sight.standing[kept])
+    return replace(still, sight=sight, identities=still.identities[kept])
 
 
 def _identities(still: Still, targets: list[Target]) -> Integers:

@@ -32,7 +32,10 @@ class Motdt(RegionTracker):
     def _follow(self, sight: Sight) -> list[Target]:
         proven, count = self._in(State.TRACKED, State.LOST), len(sight.boxes)
         boxes = np.concatenate([sight.boxes, boxes_of(proven)])
-        found = examine(self.network, sight, boxes)._replace(boxes=boxes)
+        found = examine(self.network, sight, boxes)
+        if self.variant.is_seat:  # MOTDT's own network has no regression head.
+            boxes[:count] = self.refinement.applied(sight, found).boxes[:count]
+        found = found._replace(boxes=boxes)
         scores = found.scores * np.append(np.ones(count), tracklet_confidence(proven))
         free = survivors(boxes, scores, np.flatnonzero(scores >= MIN_CANDIDATE_SCORE), _MAX_CANDIDATE_IOU)
 

@@ -19,6 +19,7 @@ from trackwright.methods.affinity import affinity
 from trackwright.methods.common import interpolated, numbered, share_inside
 from trackwright.methods.hungarian_network import REJECT_DISTANCE, associate_exactly
 from trackwright.methods.network_model import network_of, variant_of
+from trackwright.methods.refinement import Refinement
 from trackwright.methods.sights import Regions, Sight, sights_of
 from trackwright.methods.targets import Target, boxes_of
 from trackwright.methods.variant import Variant
@@ -46,6 +47,7 @@ class RegionTracker(ABC):
     def __init__(self, network: RegionNetwork, variant: Variant, fps: float) -> None:
         self.network, self.variant, self.fps = network, variant, fps
         self.hungarian = hungarian_network.small_hungarian_network() if variant.assignment == "dhn" else None
+        self.refinement = Refinement()
         self.targets: list[Target] = []
         self._number: int | None = None
         self._n_targets = 0

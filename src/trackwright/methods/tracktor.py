@@ -30,6 +30,7 @@ class Tracktor(RegionTracker):
         regions = examine(self.network, sight, np.concatenate([sight.boxes, boxes_of(moving)]))
         found, regressed = regions.at(slice(count)), regions.at(slice(count, None))
         if self.variant.is_seat or sight.maps is None:  # Without pixels, only a detection can move a box.
+            found = self.refinement.applied(sight, found)
             free = self._associate(sight, found, moving, regressed)
         else:
             free = self._regress(sight, found, moving, regressed)

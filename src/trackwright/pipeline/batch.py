@@ -1,7 +1,7 @@
 """Tracking many recordings, from files to files."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import CancelledError, Executor, as_completed
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -110,6 +110,8 @@ def run(
     for job, result in _started(waiting, settings, executor):
         try:
             outcome = Outcome(job, result())
+        except CancelledError:
+            raise  # The executor has failed, and not this recording.
         except Exception as error:
             outcome = Outcome(job, error=error)
         if outcome.error is None and job in receipts:

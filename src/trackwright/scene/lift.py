@@ -71,6 +71,8 @@ def on_ground(
     size_is_known: bool,
 ) -> Trajectories:
     """`lift`, once its inputs are open."""
+    if camera := calibration.pose():  # A pose in centimetres or millimetres shows here.
+        log.info("The camera is %.2f m from the ground.", abs(camera.position[2]))
     if calibration.frame_size is None:
         log.warning("The frames' size is not known, so feet cut off by the bottom edge go unnoticed. Give --source.")
     elif not size_is_known:

@@ -2,7 +2,6 @@
 
 import io
 import json
-import logging
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -20,8 +19,6 @@ from trackwright.scene.cameras.calibration import Calibration, Homography, Pinho
 from trackwright.scene.cameras.ground_points import parse_ground_points
 from trackwright.scene.cameras.opencv_file import from_entries, storage_entries
 from trackwright.scene.reading import small_file, small_text, stated_size
-
-log = logging.getLogger(__name__)
 
 
 def read_camera_file(path: Path, frame_size: tuple[int, int] | None) -> Calibration:
@@ -101,5 +98,3 @@ def _check(camera: Camera) -> None:
         raise InputError("the camera's numbers must be finite, and its focal lengths positive.")
     if abs(camera.position[2]) < 1e-6:
         raise InputError("the camera lies in the ground, the plane z = 0. Its pose must be relative to the ground.")
-    # A pose in centimetres or millimetres shows here.
-    log.info("The camera is %.2f m from the ground.", abs(camera.position[2]))

@@ -1,5 +1,6 @@
 """The recordings that `synchronise` is given, each with its camera, tracks and sound."""
 
+import logging
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -21,6 +22,8 @@ from trackwright.scene.cameras.calibration import Calibration, read_calibration
 from trackwright.scene.inputs import as_tracks, tracks_file
 from trackwright.scene.syncing.sightings import Witness, witness
 from trackwright.scene.syncing.sound import SAMPLE_RATE, SoundPrint, sound_print
+
+log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 MAX_VIEWS = 100
@@ -58,6 +61,7 @@ class View:
     def witness(self) -> Witness:
         assert self.calibration
         tracks = track_source(self.source, self.options.tracking) if self.given_tracks is None else self.given_tracks
+        log.info("Putting the tracks of %s on the ground.", self.source.name)
         return witness(tracks, self.calibration, self.source.fps, self.source.times, self.options.overhead)
 
 
