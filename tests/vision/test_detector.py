@@ -19,7 +19,7 @@ def model(tmp_path, monkeypatch):
 
 
 def in_torch(model):
-    return hub._in_torch(*hub._pretrained(str(model), "cpu"), "cpu")
+    return hub._in_torch(*hub.pretrained(str(model), "cpu"), "cpu")
 
 
 def test_a_model_gives_the_boxes_and_scores_of_its_own_processor(model):
@@ -74,8 +74,9 @@ def test_a_damaged_export_and_a_failing_exporter_leave_the_model_to_torch(model,
     pytest.importorskip("onnxscript")
     monkeypatch.setattr("trackwright.vision.detector.export.export", lambda *arguments: 1 / 0)
     (tmp_path / "exported.onnx").write_bytes(b"cut short")
-    assert len(hub.load_transformers(str(model), tmp_path / "exported.onnx").detect([numbered(1)])[0]) == 4
-    assert "runs in torch" in caplog.text and not (tmp_path / "exported.onnx").exists()
+    for cause in "cannot be used as a detector", "division by zero":
+        assert len(hub.load_transformers(str(model), tmp_path / "exported.onnx").detect([numbered(1)])[0]) == 4
+        assert "runs in torch" in caplog.text and cause in caplog.text and not (tmp_path / "exported.onnx").exists()
 
 
 def test_telemetry_is_off_even_if_the_hub_was_imported_first(model):

@@ -1,11 +1,12 @@
 """Detectors from the transformers library."""
 
+import json
 import logging
 import os
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -22,34 +23,36 @@ _GPU_BATCH = 8
 
 def load_transformers(name: str, exported: Path) -> Network:
     """The model on a GPU, or else as the 8-bit file `exported`, which is made the first time if it suits the model."""
-    may_have_gpu = sys.platform == "darwin" or shutil.which("nvidia-smi")
-    if exported.exists() and not (may_have_gpu and _device() != "cpu"):
-        return _open_export(name, exported)
-    device = _device()
-    model, processor = _pretrained(name, device)
-    if device == "cpu" and _suits_8_bits(model.config) and all(map(find_spec, ("onnxruntime", "onnxscript"))):
-        from trackwright.vision.detector.export import export
-
+    keep_private()
+    may_have_gpu = sys.platform == "darwin" or shutil.which("nvidia-smi")  # Spares importing torch to ask.
+    device, failure = _device() if may_have_gpu else "cpu", None
+    if device == "cpu":
         try:
-            export(model, processor, exported)
+            if not exported.exists() and _suits_8_bits(name):
+                from trackwright.vision.detector.export import export
+
+                export(name, exported)
+            if exported.exists():
+                return load_onnx(exported)
         except Exception as error:  # Exporters fail in ways of their own, and the model still runs without.
-            log.warning("The detector runs in torch, more slowly: %s", str(error).strip().partition("\n")[0])
-        else:
-            return load_onnx(exported)
-    return _in_torch(model, processor, device)
+            failure = str(error).strip().partition("\n")[0]
+            with suppress(OSError):
+                exported.unlink()
+    network = _in_torch(*pretrained(name, device), device)
+    if failure:
+        log.warning("The detector runs in torch, more slowly: %s", failure)
+    return network
 
 
-def _open_export(name: str, exported: Path) -> Network:
-    try:
-        return load_onnx(exported)
-    except InputError:  # It is damaged, or ONNX Runtime is gone.
-        exported.unlink(missing_ok=True)
-        return load_transformers(name, exported)
-
-
-def _suits_8_bits(config: Any) -> bool:
+def _suits_8_bits(name: str) -> bool:
     """Only where the loss has been measured. Backbones with other activations are known to lose much more."""
-    return bool(config.model_type == "detr" and "resnet" in str(config.backbone_config).lower())
+    if not all(map(find_spec, ("torch", "transformers", "onnxruntime", "onnxscript"))):
+        return False
+    from transformers.utils import cached_file
+
+    config = json.loads(Path(cached_file(name, "config.json")).read_bytes())
+    backbone = config.get("backbone_config") or config.get("backbone")
+    return config.get("model_type") == "detr" and "resnet" in str(backbone).lower()
 
 
 def _in_torch(model: Any, processor: dict[str, Any], device: str) -> Network:
@@ -68,12 +71,14 @@ def _in_torch(model: Any, processor: dict[str, Any], device: str) -> Network:
 
 
 def _device() -> str:
-    with needs_extra("torch", "Detecting objects"):
-        import torch
+    if not find_spec("torch"):
+        return "cpu"
+    import torch
+
     return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
 
 
-def _pretrained(name: str, device: str) -> tuple[Any, dict[str, Any]]:
+def pretrained(name: str, device: str) -> tuple[Any, dict[str, Any]]:
     """The model, and the settings of its image processor."""
     keep_private()
     with needs_extra("torch", "Detecting objects"):
