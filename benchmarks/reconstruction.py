@@ -4,8 +4,8 @@ python benchmarks/reconstruction.py                 # generated scenes with a kn
 python benchmarks/reconstruction.py SEQUENCE...     # such as ETH-Sunnyday, whose truth has world coordinates
 
 Errors are medians in metres, of the true boxes lifted with the camera that was found, and of the command's own tracks.
-They are given after the best similarity, whose scale is 1 where the metres were right. Generated scenes also get the
-error after the best turn and shift alone.
+They are given after the best similarity, whose scale is 1 where the metres were right. Generated scenes are built with
+their people's true median height, and also get the error after the best turn and shift alone.
 """
 
 import os
@@ -52,9 +52,9 @@ def matched(tracks, truth):
     return ours[best], theirs[iou > 0.5][best]
 
 
-def measure(sequence, output, world=None):
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "trackwright", "scene", "build", sequence, "-o", output])
+def measure(sequence, output, world=None, options=()):
+    start, command = time.perf_counter(), [sys.executable, "-m", "trackwright", "scene", "build"]
+    process = subprocess.Popen([*command, sequence, "-o", output, *options])
     _, status, usage = os.wait4(process.pid, 0)
     seconds, processor = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
     print(f"{sequence.name}: {seconds:.0f} s, {processor:.0f} s of processor, {usage.ru_maxrss / 1000:.0f} MB")
@@ -94,4 +94,5 @@ if __name__ == "__main__":
         for seed, (name, view) in enumerate({} if sys.argv[1:] else VIEWS.items()):
             scene = generated(seed, view)
             sequence = write_sequence(scene, Path(temporary) / name)
-            measure(sequence, Path(temporary) / str(seed), np.pad(scene.ground, ((0, 0), (0, 1))))
+            height = ["--person-height", str(np.median(scene.size[:, 2]))]
+            measure(sequence, Path(temporary) / str(seed), np.pad(scene.ground, ((0, 0), (0, 1))), height)
