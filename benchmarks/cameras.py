@@ -123,7 +123,7 @@ def pets(view6):
     data = Path(os.environ["TRACKWRIGHT_DATA"])
     folder = data / "cameras/PETS2009"
     video, cameras = folder / "View_006.mp4", [folder / "View_001.xml", folder / "View_006.xml"]
-    six, halves = tw.read_tracks(view6) if view6 else tw.track(video), []
+    six, halves = tw.read_tracks(view6) if view6 else tw.track(video, fps=PETS_FPS), []
     for name, before in PETS_HALVES.items():
         half, one = data / name, tw.track(data / name)
         with TemporaryDirectory() as output:

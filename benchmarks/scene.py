@@ -20,6 +20,7 @@ import numpy as np
 
 import trackwright as tw
 from trackwright.core.boxes import paired_iou
+from trackwright.io.sources import find_source
 from trackwright.scene.cameras.opencv_file import write_opencv_calibration
 from trackwright.scene.counting.count import count
 from trackwright.scene.lift import lift
@@ -30,7 +31,8 @@ from grounds import pixels_of, standing_at, view
 
 def accuracy(data: Path) -> None:
     sequence, camera = data / "mot15/PETS09-S2L1", data / "cameras/PETS2009/View_001.xml"
-    truth, world = tw.read_truth(sequence / "gt/gt.txt"), np.loadtxt(sequence / "gt/gt.txt", delimiter=",")[:, 7:9]
+    labels = find_source(sequence).truth
+    truth, world = tw.read_truth(labels), np.loadtxt(labels, delimiter=",")[:, 7:9]
     gates = [[x, 576, x, 0] for x in range(100, 700, 50)] + [[0, y, 768, y] for y in range(200, 500, 50)]
     print("| Boxes | Median error | 90th percentile | Placed | Distance (frame to frame) | Crossings (every change) |")
     print("|---|---|---|---|---|---|")

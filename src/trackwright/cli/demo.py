@@ -36,6 +36,7 @@ def demo(
 
 def _one_camera(output: Path) -> None:
     from trackwright.pipeline.demo import RENDERING, demo_scene, run_demo
+    from trackwright.synthetic.sequence import TRUTH
 
     scene = demo_scene()
     people, seconds = scene.truth.id.max(), scene.length / scene.fps
@@ -43,7 +44,7 @@ def _one_camera(output: Path) -> None:
     scores = run_demo(output, scene)
 
     folder, online, truth, video, model = (
-        shlex.quote(str(output / name)) for name in ("", "online.txt", "gt/gt.txt", "truth.mp4", "model.safetensors")
+        shlex.quote(str(output / name)) for name in ("", "online.txt", TRUTH, "truth.mp4", "model.safetensors")
     )
     print(
         format_scores(scores),

@@ -6,7 +6,7 @@ from pathlib import Path
 from trackwright.core.errors import InputError
 from trackwright.io.atomic import PathLike
 from trackwright.io.files import decode
-from trackwright.io.limits import MAX_PIXELS
+from trackwright.io.limits import check_frame_size
 
 MAX_COORDINATE = 1_000_000_000
 """In pixels or metres."""
@@ -30,6 +30,7 @@ def small_text(path: PathLike) -> str:
 def stated_size(width: float | str, height: float | str) -> tuple[int, int]:
     """The size of the images that a file says it was made for."""
     width, height = float(width), float(height)
-    if not (min(width, height) >= 1 and width * height <= MAX_PIXELS):
-        raise InputError(f"the images must have from 1 to {MAX_PIXELS:,} pixels, not {width:g} x {height:g}.")
+    if not (width >= 1 and height >= 1):
+        raise InputError(f"its images must be at least a pixel wide and high, not {width:g} x {height:g}.")
+    check_frame_size(width, height, "its images")
     return round(width), round(height)

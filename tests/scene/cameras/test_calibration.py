@@ -92,15 +92,23 @@ def test_a_homography_of_either_sign_in_any_form(read, tmp_path, sign):
     np.save(tmp_path / "h.npy", matrix)
     assert all(agrees(read_calibration(tmp_path / name)) for name in ("h.txt", "h.npy"))
     assert agrees(read((tmp_path / "h.txt").read_text().replace(" -", " \u2212")))
-    assert agrees(read(json.dumps(matrix.tolist())))
+    assert agrees(read(json.dumps(matrix.tolist(), indent=1)))
+    assert agrees(read(str(matrix)))
     assert agrees(read(json.dumps({"homography": matrix.tolist()}), frame_size=SIZE))
 
 
 def test_ground_points_are_read_by_their_header(read):
-    assert agrees(read(points_text(header="")))
+    assert all(agrees(read(points_text(header=header))) for header in ("", "px,py,wx,wy\n", "cols,rows,x,y\n"))
     assert agrees(read(points_text().replace("\n", "\r")))
     assert agrees(read("Car park\n\n" + points_text(header="x (px),y (px),X (m),Y (m)\n").replace(",", "\t")))
     assert agrees(read(points_text(pixels_of(CORNERS), "world_x,world_y,image_x,image_y\n", pixels=CORNERS)))
+
+
+def test_ground_points_of_a_larger_image_are_noticed(read, caplog):
+    read(points_text(), frame_size=SIZE)
+    assert not caplog.text
+    read(points_text(), frame_size=(640, 360))
+    assert "outside the frames of 640x360" in caplog.text
 
 
 def test_a_petri_dish_is_not_taken_for_degrees():
@@ -134,8 +142,10 @@ def test_a_long_narrow_road_is_not_taken_for_a_line():
         (points_text(CORNERS * 1e-5 + [8.54, 47.38], pixels=pixels_of(CORNERS)), "longitude and latitude"),
         (json.dumps(([[1e-5, 0, -0.12], [0, 1e-5, 51.5], [0, 0, 1]] @ HOMOGRAPHY).tolist()), "longitude and latitude"),
         (points_text() + "5,5,1e30,1\n", "point 5 .* above"),
-        (json.dumps({"H": HOMOGRAPHY.tolist(), "image_width": 1e30, "image_height": 9}), "from 1 to .* pixels"),
-        (json.dumps({"H": HOMOGRAPHY.tolist(), "image_size": [0, 9]}), "from 1 to .* pixels"),
+        (json.dumps({"H": HOMOGRAPHY.tolist(), "image_width": 1e30, "image_height": 9}), "more than the limit"),
+        (json.dumps({"H": HOMOGRAPHY.tolist(), "image_size": [0, 9]}), "at least a pixel"),
+        (points_text(pixels=pixels_of(CORNERS) / SIZE), "must be pixels"),
+        ('{"K": [1e30,0,0,0,1,0,0,0,1], "rvec": [0,0,0], "tvec": [0,0,5]}', "must be at most"),
         ('{"D": {"rows": 5, "cols": 1, "data": [0, 0, 0, 0]}}', "5 rows and 1 columns, but holds 4"),
         ("<s><D><rows>5</rows><cols>1</cols><data>0 0 0 0</data></D></s>", "5 rows and 1 columns, but holds 4"),
         ("%YAML:1.0\nD:\n  rows: 5\n  cols: 1\n  data: [0, 0, 0, 0]", "5 rows and 1 columns, but holds 4"),
@@ -178,7 +188,7 @@ def test_marks_of_version_1_open_and_are_saved_as_they_were(tmp_path, request):
     ("document", "cause"),
     [
         ({"version": 2}, "version 2"),
-        ({"frame_size": [10**9, 10**9]}, "from 1 to .* pixels"),
+        ({"frame_size": [10**9, 10**9]}, "more than the limit"),
         ({"unit": "feet"}, "'pixels' or 'metres'"),
         ({"lines": [{"name": "a", "points": [[0, 0], [0, 0]]}]}, "two different ends"),
         ({"zones": [{"name": "a", "points": [[0, 0], [1, 1]]}] * 2}, "same name"),

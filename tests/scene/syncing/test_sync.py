@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -89,6 +90,18 @@ def test_videos_of_one_name_are_told_apart_and_another_rate_stretches_the_sound(
     assert result.views[1].offset == pytest.approx(2 * 2.37, abs=0.08)
 
 
+def test_a_video_that_states_a_wrong_rate_is_noticed_and_can_be_given_its_own(caplog):
+    run("a", "b", "c")
+    assert "times as fast" not in caplog.text
+    shot, scene, _ = small_event()[1]
+    write_video([BLACK] * scene.length, "b.mp4", 4 * shot.fps)
+    assert f"filmed at {4 * shot.fps:g} frames a second?" in run("a", "b").views[1].problem
+    assert re.search(r"[34]\.\d times as fast in b.*--fps NAME=N", caplog.text)
+    command = f"scene sync a.mp4 b.mp4 --camera a.yml --camera b.yml --tracks tracks --fps b={shot.fps}"
+    CliRunner().invoke(app, command.split(), catch_exceptions=False)
+    assert placing(read_sync("synced")) == [(0, "reference"), (-1, "trajectories")]
+
+
 def test_the_command_prints_the_offsets_and_fails_for_a_video_that_it_cannot_place():
     result = CliRunner().invoke(app, ["scene", "sync", "a.mp4", "b.mp4", "c.mp4", "mute.mp4", "--offset", "c=2.5"])
     lines = [" ".join(line.split()) for line in result.stdout.splitlines()]
@@ -107,6 +120,7 @@ def test_the_command_prints_the_offsets_and_fails_for_a_video_that_it_cannot_pla
         (["a", "b"], {"cameras": []}, "--tracks needs a --camera"),
         (["a", "b"], {"tracks": ["."]}, "no tracks of a"),
         (["a", "b"], {"offsets": {"d": 1}}, "named a, b"),
+        (["a", "b"], {"fps": {"d": 7}}, "frame rate for 'd'"),
         (["a", "b"], {"offsets": {"a": 1}}, "first recording"),
         (["a", "b"], {"offsets": {"b": np.nan}}, "must be within"),
     ],

@@ -1,12 +1,13 @@
 """`trackwright scene sync`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from trackwright.cli.scene.lift import Overhead, Rescaled
-from trackwright.cli.track import DetectorName, Fps
+from trackwright.cli.track import DetectorName
 from trackwright.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -44,7 +45,10 @@ def sync(
     overhead: Overhead = False,
     detector: DetectorName = None,
     classes: Annotated[str | None, typer.Option(metavar="NAME,...", help="The classes to track, or 'all'.")] = None,
-    fps: Fps = None,
+    fps: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[NAME=]N", help="Frames a second, in place of every source's own, or of that one's."),
+    ] = None,
 ) -> None:
     """Find the time offsets between videos of one event, and give each person one identity in all of them."""
     from trackwright.scene.syncing.sync import synchronise
@@ -54,10 +58,10 @@ def sync(
         output,
         cameras=cameras or (),
         tracks=tracks or (),
-        offsets=dict(map(_offset, offsets or ())),
+        offsets=_by_name(offsets or [], "--offset takes a name and seconds, such as left=-2.5"),
         rescaled=rescaled,
         overhead=overhead,
-        fps=fps,
+        fps=_rates(fps or []),
         detector=detector,
         classes=classes,
     )
@@ -79,11 +83,19 @@ def format_offsets(result: "Synchronised") -> str:
     return "\n".join(lines)
 
 
-def _offset(text: str) -> tuple[str, float]:
-    name, _, seconds = text.rpartition("=")
-    try:
-        if name:
-            return name.strip(), float(seconds)
-    except ValueError:
-        pass
-    raise InputError(f"--offset takes a name and seconds, such as left=-2.5, not {text!r}.")
+def _rates(texts: list[str]) -> float | dict[str, float]:
+    with suppress(ValueError):
+        [for_all] = texts
+        return float(for_all)
+    return _by_name(texts, "--fps takes one rate for all, or a name and a rate for each, such as left=7")
+
+
+def _by_name(texts: list[str], usage: str) -> dict[str, float]:
+    numbers = {}
+    for text in texts:
+        try:
+            name, number = text.rsplit("=", 1)
+            numbers[name.strip()] = float(number)
+        except ValueError:
+            raise InputError(f"{usage}, not {text!r}.") from None
+    return numbers

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -18,7 +19,7 @@ from trackwright.io.formats.delimited import Delimited
 from trackwright.scene.cameras.calibration import Calibration, Homography, Pinhole
 from trackwright.scene.cameras.ground_points import parse_ground_points
 from trackwright.scene.cameras.opencv_file import from_entries, storage_entries
-from trackwright.scene.reading import small_file, small_text, stated_size
+from trackwright.scene.reading import MAX_COORDINATE, small_file, small_text, stated_size
 
 
 def read_camera_file(path: Path, frame_size: tuple[int, int] | None) -> Calibration:
@@ -43,11 +44,11 @@ def _parse(path: Path, frame_size: tuple[int, int] | None) -> Calibration:
         return from_entries({entry.tag: _xml_value(entry) for entry in root}, frame_size)
     if path.suffix.lower() in (".yml", ".yaml") or text.startswith("%YAML") or "opencv-matrix" in text:
         return from_entries(storage_entries(text), frame_size)
-    if not text.startswith(("{", "[")):
+    if text.startswith("["):  # JSON, or an array as NumPy prints it.
+        return Homography.upright([float(word) for word in re.findall(r"[^][,\s]+", text)], frame_size)
+    if not text.startswith("{"):
         return _from_table(text, frame_size)
     document = json.loads(text)
-    if isinstance(document, list):
-        return Homography.upright(document, frame_size)
     if document.keys() & {"points", "lines", "zones"}:
         from trackwright.scene.marks import parse_marks
 
@@ -67,7 +68,7 @@ def _from_table(text: str, frame_size: tuple[int, int] | None) -> Homography:
         raise InputError(f"it holds no camera. {expected}") from None
     width = len(table.first)
     if (table.header and width != 3) or width == 4:
-        return parse_ground_points(table)
+        return parse_ground_points(table, frame_size)
     places = {f"column {place + 1}": place for place in range(width)}
     numbers = floats(table.read(places), *places)
     if numbers.shape not in ((3, 3), (1, 9)):
@@ -94,7 +95,8 @@ def _tsai(root: Element) -> Pinhole:
 
 
 def _check(camera: Camera) -> None:
-    if not np.isfinite(camera.matrix).all() or not (camera.intrinsics.diagonal() > 0).all():
-        raise InputError("the camera's numbers must be finite, and its focal lengths positive.")
+    numbers = np.vstack([camera.intrinsics, camera.position])
+    if not ((np.abs(numbers) <= MAX_COORDINATE).all() and (camera.intrinsics.diagonal() > 0).all()):
+        raise InputError(f"the camera's numbers must be at most {MAX_COORDINATE:,}, and its focal lengths positive.")
     if abs(camera.position[2]) < 1e-6:
         raise InputError("the camera lies in the ground, the plane z = 0. Its pose must be relative to the ground.")

@@ -18,10 +18,10 @@ _DOUBTFUL_MISFIT, _WORST_MISFIT = 0.02, 0.06
 """Of a point, as a share of the span of all in the image. A wide lens explains the first, and not the second."""
 _FLAT = 0.003
 """Points whose spread in one direction is below this share of that in another are taken to be in line."""
-_IMAGE, _GROUND = "(image|img|pixels?|px|screen)", "(world|ground|map|real|m|metres|meters)"
+_IMAGE, _GROUND = "(image|img|pixels?|px|screen)", "(world|w|ground|map|real|m|metres|meters)"
 _COLUMNS = {
-    "u": rf"{_IMAGE}?(u|col|column){_IMAGE}?|{_IMAGE}x{_IMAGE}?|x{_IMAGE}",
-    "v": rf"{_IMAGE}?(v|row){_IMAGE}?|{_IMAGE}y{_IMAGE}?|y{_IMAGE}",
+    "u": rf"{_IMAGE}?(u|cols?|columns?){_IMAGE}?|{_IMAGE}x{_IMAGE}?|x{_IMAGE}|px",
+    "v": rf"{_IMAGE}?(v|rows?){_IMAGE}?|{_IMAGE}y{_IMAGE}?|y{_IMAGE}|py",
     "x": rf"{_GROUND}?(x|east|easting){_GROUND}?",
     "y": rf"{_GROUND}?(y|north|northing){_GROUND}?",
     "z": rf"{_GROUND}?z{_GROUND}?",
@@ -36,6 +36,8 @@ def fit_homography(pixels: Floats, ground: Floats) -> Homography:
         raise InputError(f"it takes four ground points with coordinates to place the camera, not {len(pixels)}.")
     if not (known := (np.abs(np.hstack([pixels, ground])) <= MAX_COORDINATE).all(1)).all():
         raise InputError(f"point {known.argmin() + 1} lacks a number, or has one above {MAX_COORDINATE:,}.")
+    if np.abs(pixels).max() <= 1:
+        raise InputError("the points' places in the image are shares of its size. They must be pixels.")
     refuse_degrees(ground)
     _check_spread(ground, "on the ground")
     _check_spread(pixels, "in the image")
@@ -59,12 +61,17 @@ def fit_homography(pixels: Floats, ground: Floats) -> Homography:
     return Homography(uncentre @ np.linalg.inv(to_image))
 
 
-def parse_ground_points(text: Delimited) -> Homography:
+def parse_ground_points(text: Delimited, frame_size: tuple[int, int] | None) -> Homography:
     places = _find_columns(text.header) if text.header else dict(zip("uvxy", range(4), strict=True))
     table = text.read(places)
     if "z" in places and np.nan_to_num(table["z"].to_numpy()).any():
         raise InputError("ground points lie on the ground, so z must be 0.")
-    return fit_homography(floats(table, "u", "v"), floats(table, "x", "y"))
+    pixels = floats(table, "u", "v")
+    calibration = fit_homography(pixels, floats(table, "x", "y"))
+    if frame_size and (outside := (pixels > frame_size).any(1)).any():  # A court's corner may well be out of view.
+        message = "Ground point %d lies outside the frames of %dx%d. Were the points taken on a larger image?"
+        log.warning(message, outside.argmax() + 1, *frame_size)
+    return calibration
 
 
 def _find_columns(header: list[str]) -> dict[str, int]:

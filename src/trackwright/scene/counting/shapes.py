@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from trackwright.core.arrays import Floats, Mask
 from trackwright.core.errors import InputError
+from trackwright.scene.reading import MAX_COORDINATE
 
 Points: TypeAlias = NDArray[np.complex128]
 
@@ -68,7 +69,7 @@ def _as_points(title: str, coordinates: ArrayLike) -> Floats:
         points = np.asarray(coordinates, float).reshape(-1, 2)
     except (TypeError, ValueError):
         raise InputError(f"{title} must be pairs of numbers, such as x1,y1,x2,y2.") from None
-    if not (np.abs(points) < 1e12).all():
+    if not (np.abs(points) <= MAX_COORDINATE).all():
         raise InputError(f"{title} has a coordinate that is not finite, or far too large.")
     return points
 

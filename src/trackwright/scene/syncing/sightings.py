@@ -110,6 +110,11 @@ def tempo(views: Sequence[Sightings]) -> float:
 
     Durations for matching are set for walkers. This carries them over to cattle, cars and time-lapse footage.
     """
+    return float(np.clip((pace(views) or _WALKING_PACE) / _WALKING_PACE, *_TEMPO_RANGE))
+
+
+def pace(views: Sequence[Sightings]) -> float:
+    """The usual speed in sizes a second, or 0 if nothing moves."""
     strides: list[Floats] = [np.empty(0)]
     seconds = strides.copy()
     for view in views:
@@ -119,10 +124,9 @@ def tempo(views: Sequence[Sightings]) -> float:
         seconds.append(np.diff(view.time)[~starts[1:]])
     stride = np.concatenate(strides)
     if not stride.any():
-        return 1.0
+        return 0.0
     # Weighted by the ground covered, so that those who stand do not count.
-    pace = np.quantile(stride / np.concatenate(seconds), 0.5, weights=stride, method="inverted_cdf")
-    return float(np.clip(pace / _WALKING_PACE, *_TEMPO_RANGE))
+    return float(np.quantile(stride / np.concatenate(seconds), 0.5, weights=stride, method="inverted_cdf"))
 
 
 def evidence(a: Sightings, b: Sightings) -> Floats:

@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from itertools import combinations
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -29,12 +30,15 @@ from trackwright.scene.syncing.folder import (
 from trackwright.scene.syncing.fusion import fuse
 from trackwright.scene.syncing.offsets import MAX_DISAGREEMENT_SECONDS, Fit, Match, Pair, fit_offsets
 from trackwright.scene.syncing.paths import match_paths
+from trackwright.scene.syncing.sightings import pace
 from trackwright.scene.syncing.sound import match_sounds
-from trackwright.scene.syncing.views import Options, View, find_recordings, open_views
+from trackwright.scene.syncing.views import Options, View, find_recordings, open_views, place_of
 
 log = logging.getLogger(__name__)
 
 _MAX_OFFSET_SECONDS = 1e6
+_MAX_PACE_RATIO = 2.0
+"""Between two views of one event. A box's width, which is the measure, depends on the side that it is seen from."""
 
 
 def synchronise(
@@ -46,7 +50,7 @@ def synchronise(
     offsets: Mapping[str, float] | None = None,
     rescaled: bool = False,
     overhead: bool = False,
-    fps: float | None = None,
+    fps: float | Mapping[str, float] | None = None,
     detector: Detector | None = None,
     classes: Classes = None,
 ) -> Synchronised:
@@ -61,7 +65,7 @@ def synchronise(
         offsets: By a recording's name, the seconds by which it is known to start after the first.
         rescaled: Allow footage that was resized after its camera was calibrated.
         overhead: The cameras look straight down, so a box's centre stands for the object, and not its bottom.
-        fps: Overrides the recordings' frame rates and timestamps.
+        fps: Overrides the recordings' frame rates and timestamps: of all, or by name of some.
         detector, classes: As for `track`.
     """
     folder = Path(output)
@@ -70,6 +74,8 @@ def synchronise(
     given = _given_matches(views, offsets or {})
     _check_output(folder, views)
 
+    if cameras:
+        _check_rates(views)
     entries = _place(views, given)
     result = Synchronised(views=entries)
     if cameras and len(result.placed) > 1:
@@ -85,14 +91,11 @@ def _listed(given: Sequence[Any] | PathLike) -> Sequence[Any]:
 def _given_matches(views: list[View], offsets: Mapping[str, float]) -> dict[Pair, Match]:
     matches = {}
     for name, seconds in offsets.items():
-        named = [at for at, view in enumerate(views) if name in (view.source.name, str(view.source.path))]
-        if not named:
-            names = ", ".join(view.source.name for view in views)
-            raise InputError(f"There is an offset for {name!r}, but the recordings are named {names}.")
+        at = place_of(name, [view.source for view in views], "an offset")
         if not abs(seconds) <= _MAX_OFFSET_SECONDS:
             raise InputError(f"The offset of {name} must be within {_MAX_OFFSET_SECONDS:.0f} seconds, not {seconds}.")
-        if named[0]:
-            matches[0, named[0]] = Match(seconds, math.inf)
+        if at:
+            matches[0, at] = Match(seconds, math.inf)
         elif seconds:
             raise InputError(f"Offsets count from the start of the first recording, so that of {name} is 0.")
     return matches
@@ -112,6 +115,18 @@ def _check_output(folder: Path, views: list[View]) -> None:
 
 def _tracks_path(folder: Path, view: View) -> Path:
     return folder / TRACKS / f"{view.source.name}.csv"
+
+
+def _check_rates(views: list[View]) -> None:
+    """Footage that was made into a video later often states a rate at which it was not taken."""
+    paces = [(found, view.source) for view in views if (found := pace([view.witness.sightings]))]
+    (least, slow), (most, fast) = (end(paces, key=itemgetter(0), default=(1, None)) for end in (min, max))
+    if slow and fast and most > _MAX_PACE_RATIO * least:
+        log.warning(
+            "Objects move %.1f times as fast in %s, at %g frames a second, as in %s, at %g. "
+            "If one of those is not the rate at which it was filmed, give --fps NAME=N.",
+            *(most / least, fast.name, fast.fps, slow.name, slow.fps),
+        )
 
 
 def _place(views: list[View], given: dict[Pair, Match]) -> list[SyncedView]:
@@ -166,7 +181,10 @@ def _problem(views: list[View], at: int, fit: Fit, matched: list[Pair]) -> str:
         return f"{sound}, and trajectories can be compared only with --camera."
     if not len(views[at].witness.sightings.id):
         return f"{sound}, and it has no track on the ground."
-    return f"{sound}, and its trajectories match no other's at one clear offset."
+    return (
+        f"{sound}, and its trajectories match no other's at one clear offset. "
+        f"Are the cameras in one world, and was it filmed at {views[at].source.fps:g} frames a second?"
+    )
 
 
 def _fuse(result: Synchronised, views: list[View], folder: Path) -> None:

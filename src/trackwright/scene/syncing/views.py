@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +15,7 @@ from trackwright.io.atomic import PathLike
 from trackwright.io.formats.registry import file_named
 from trackwright.io.progress import progress
 from trackwright.io.sound import Sound, read_sound
-from trackwright.io.sources import Source, distinct_names, find_source, find_sources
+from trackwright.io.sources import Source, checked_fps, distinct_names, find_source, find_sources
 from trackwright.pipeline.track import Settings, track_source
 from trackwright.scene.building.folder import is_built, read_built
 from trackwright.scene.cameras.calibration import Calibration, read_calibration
@@ -76,7 +76,7 @@ def open_views(
         sources, _for_each(cameras, sources, "--camera"), _for_each(tracks, sources, "--tracks"), strict=True
     ):
         if not source.has_rate:
-            raise InputError(f"The frame rate of {source.path} is not known. Give --fps.")
+            raise InputError(f"The frame rate of {source.path} is not known. Give --fps {source.name}=N.")
         calibration, files = None, [source.path, *source.inputs]
         if camera is not None:
             files.append(camera := Path(camera))
@@ -95,16 +95,29 @@ def open_views(
     return views
 
 
-def find_recordings(paths: Sequence[PathLike], fps: float | None, output: Path) -> list[Source]:
-    """Those at `paths`, or in the one folder, under names that differ."""
-    sources = find_sources(paths[0], fps, [output]) if len(paths) == 1 else [find_source(path, fps) for path in paths]
+def find_recordings(paths: Sequence[PathLike], fps: float | Mapping[str, float] | None, output: Path) -> list[Source]:
+    """Those at `paths`, or in the one folder, under names that differ. `fps` is for all, or for some by name."""
+    rates, rate = (fps, None) if isinstance(fps, Mapping) else ({}, fps)
+    sources = find_sources(paths[0], rate, [output]) if len(paths) == 1 else [find_source(path, rate) for path in paths]
     if not 2 <= len(sources) <= MAX_VIEWS:
         raise InputError(f"Give from 2 to {MAX_VIEWS} recordings of one event, or their folder, not {len(sources)}.")
     whole = [replace(source, path=source.path.resolve()) for source in sources]
     if twice := [path for path, count in Counter(source.path for source in whole).items() if count > 1]:
         raise InputError(f"{twice[0]} is given twice.")
     names = distinct_names(whole, Path(os.path.commonpath([source.path.parent for source in whole])))
-    return [replace(source, name=name) for source, name in zip(sources, names, strict=True)]
+    sources = [replace(source, name=name) for source, name in zip(sources, names, strict=True)]
+    for name, own in rates.items():
+        sources[place_of(name, sources, "a frame rate")].given_fps = checked_fps(own)
+    return sources
+
+
+def place_of(name: str, sources: Sequence[Source], what: str) -> int:
+    """Which recording an option names, by its name or its path."""
+    for at, source in enumerate(sources):
+        if name == source.name or Path(name) == source.path:
+            return at
+    names = ", ".join(source.name for source in sources)
+    raise InputError(f"There is {what} for {name!r}, but the recordings are named {names}.")
 
 
 def _for_each(given: Sequence[Item], sources: list[Source], option: str) -> Sequence[Item | None]:
