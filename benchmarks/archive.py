@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import islice
 from pathlib import Path
 
 from scaling import FPS, write_detections
@@ -23,14 +24,16 @@ def measure(*arguments):
     return time.perf_counter() - start, used
 
 
-def main(files=8, seconds=1200):
+def main(files=8, seconds=600):
     with tempfile.TemporaryDirectory() as folder:
         given = Path(folder, "archive")
         print(f"{files} files of {seconds * FPS} frames. Boxes in each: ", end="")
         write_detections(given / "0.txt", seconds)
         for index in range(1, files):
             shutil.copy(given / "0.txt", given / f"{index}.txt")
-        measure(given / "0.txt", "-o", f"{folder}/warm.txt")
+        with (given / "0.txt").open() as whole:
+            (short := Path(folder, "short.txt")).write_text("".join(islice(whole, 3000)))
+        measure(short, "-o", f"{folder}/warm.txt")  # Compiles.
         runs = {"One worker": "1", "Two workers": "2", "Second run": "2"}
         times = {name: measure(given, "-o", f"{folder}/out{jobs}", "--jobs", jobs) for name, jobs in runs.items()}
         for file in Path(folder, "out1").iterdir():

@@ -18,6 +18,14 @@ from clips import BITS
 USER, PASSWORD, TOKEN = "admin", "hunter2secret", "tok3nvalue"
 
 
+def until(condition):
+    deadline = time.monotonic() + 300  # A first run compiles, and the machine may be busy.
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return found
+
+
 def picture(number):
     """The low bits of `number` along the top, and a red square that swings from side to side."""
     image = np.full((96, 128, 3), 90, np.uint8)
@@ -100,6 +108,7 @@ def serving_rtsp(camera, folder):
     """The URL at which MediaMTX relays `camera`, and a function that kills the server and starts it seconds later."""
     if not shutil.which("mediamtx"):
         pytest.skip("needs the RTSP server mediamtx")
+    psutil = pytest.importorskip("psutil")
     with socket.create_server(("127.0.0.1", 0)) as free:
         place = f"127.0.0.1:{free.getsockname()[1]}"
     permissions = "[{action: publish}, {action: read}]"
@@ -125,8 +134,8 @@ def serving_rtsp(camera, folder):
     server = subprocess.Popen(["mediamtx", "server.yml"], cwd=folder)
     try:
         threading.Thread(target=publish, daemon=True).start()
-        while camera.sent < 3 and server.poll() is None:
-            time.sleep(0.05)
+        until(lambda: camera.sent >= 3 or server.poll() is not None)
+        assert {at.laddr.ip for at in psutil.Process(server.pid).net_connections("inet")} == {"127.0.0.1"}
         yield url, restart
     finally:
         done.set()

@@ -4,7 +4,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -13,6 +12,7 @@ import numpy as np
 import pytest
 from clips import make_sequence
 from footage import busy_scene
+from streaming import until
 
 import trackwright as tw
 from trackwright.cli import workers as module
@@ -25,14 +25,6 @@ from trackwright.synthetic.scene import SceneSettings, generate_scene
 from trackwright.synthetic.sequence import write_sequence
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-
-
-def until(condition):
-    deadline = time.monotonic() + 120
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return found
 
 
 @contextmanager
@@ -56,14 +48,16 @@ def scheduler(home):
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     """A client and two worker processes by name, which have working and temporary folders of their own."""
-    distributed = pytest.importorskip("distributed")
+    distributed, psutil = pytest.importorskip("distributed"), pytest.importorskip("psutil")
     home = tmp_path_factory.mktemp("cluster")
     with ExitStack() as stack:
-        _, address = stack.enter_context(scheduler(home))
+        scheduling, address = stack.enter_context(scheduler(home))
         worker = "worker", address, "--nthreads", "1", "--no-nanny", "--name"
         processes = {name: stack.enter_context(dask_process(home, *worker, name)) for name in "ab"}
         client = stack.enter_context(distributed.Client(address, set_as_default=False))
         client.wait_for_workers(2, 120)
+        for process in (scheduling, *processes.values()):
+            assert {at.laddr.ip for at in psutil.Process(process.pid).net_connections("inet")} == {"127.0.0.1"}
         yield client, processes
 
 

@@ -129,6 +129,13 @@ def test_a_sequence_is_known_in_any_letter_case(tmp_path, given):
         tw.evaluate(tmp_path / given, still([3], 1))
 
 
+@pytest.mark.parametrize("name", ["WALK.TXT", "walk.txt.txt", "Data/Walk.csv"])
+def test_results_are_paired_however_their_names_were_saved(tmp_path, name):
+    still([1], 1).save(tmp_path / "walk/gt/gt.txt")
+    still([1], 1).save(tmp_path / "out" / name)
+    assert tw.evaluate(tmp_path / "walk", tmp_path / "out").sequences["walk"]["MOTA"] == 100
+
+
 def test_results_past_the_end_of_the_sequence_are_refused(tmp_path):
     still([1], 1).save(tmp_path / "gt/gt.txt")
     (tmp_path / "seqinfo.ini").write_text("[Sequence]\nseqLength=2\n")

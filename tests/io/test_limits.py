@@ -9,7 +9,7 @@ from clips import make_clip, numbered
 
 import trackwright as tw
 from trackwright.io.footage import open_footage
-from trackwright.io.formats import parquet
+from trackwright.io.formats import FORMATS, parquet, write_table
 
 BOX = '<box frame="{}" xtl="0" ytl="0" xbr="20" ybr="9"/>'
 ENTITIES = '<!DOCTYPE a [<!ENTITY x "ha"><!ENTITY y "&x;&x;">]><annotations>&y;</annotations>'
@@ -30,6 +30,14 @@ def test_a_file_past_a_limit_is_refused(tmp_path, name):
     (tmp_path / name).write_text(content)
     with pytest.raises(tw.InputError, match=cause):
         tw.read_detections(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", [name for name, entry in FORMATS.items() if entry.writer])
+def test_a_stray_frame_number_is_refused_in_every_format(tmp_path, name):
+    stray = tw.Tracks(frame=[1, 10**12], id=1, box=[[0, 0, 9, 9]] * 2)
+    with pytest.raises(tw.InputError, match="above the limit"):
+        write_table(stray, tmp_path / "in", name, frame_size=(9, 9), fps=9)  # COCO's writer is the one to refuse.
+        tw.read_tracks(tmp_path / "in", name, frame_size=(9, 9), fps=9)
 
 
 def test_a_zip_bomb_is_not_unpacked(tmp_path):

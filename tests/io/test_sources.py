@@ -121,6 +121,7 @@ def test_a_sequence_is_found_in_any_letter_case_and_with_its_own_image_folder(tm
     source = find_source(tmp_path)
     assert (source.detections.name, source.truth.name, source.pixels.name) == (name, "Gt.txt", "Frames")
     assert source.fps == find_source(source.detections).fps == 7
+    assert find_source(source.detections).name == source.name
 
 
 def test_images_are_in_order_of_number_and_a_break_is_reported(tmp_path, caplog):

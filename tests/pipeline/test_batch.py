@@ -79,6 +79,13 @@ def test_a_video_that_raises_anything_or_kills_its_worker_fails_alone(tmp_path):
     assert {path.stem for path in (tmp_path / "out").iterdir()} == {"128", "132", "138"}
 
 
+def test_the_largest_recordings_are_handed_out_first(tmp_path):
+    for name, count in {"a": 5, "b": 90, "c": 5, "d": 30}.items():
+        make_sequence(tmp_path / "in" / name, count)
+    jobs = batch.largest_first(batch.plan(tmp_path / "in", tmp_path / "out"))
+    assert [job.source.name for job in jobs] == list("bdac")
+
+
 def test_footage_is_let_go_when_its_job_is_done(tmp_path, monkeypatch):
     shutil.copy(make_clip(tmp_path / "in/a.mp4", 3), tmp_path / "in/b.mp4")
     opened, open_footage = weakref.WeakSet(), sources.open_footage

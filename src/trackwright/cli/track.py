@@ -112,6 +112,8 @@ def track(
 
         planned = batch.plan(Path(source), written, detections=detections, video=render, fps=fps)
         is_archive = planned[0].source.path != Path(source)
+        if jobs > 1 or cluster:
+            planned = batch.largest_first(planned)
         with workers(min(jobs, len(planned)), cluster, isolated=len(planned) > 1) as executor:
             _report(batch.run(planned, settings, executor, skip_done=is_archive, force=force), len(planned))
 

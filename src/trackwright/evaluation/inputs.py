@@ -12,10 +12,11 @@ from typing import TypeAlias, TypeGuard
 from trackwright.core.errors import InputError
 from trackwright.core.tables import Tracks
 from trackwright.io.atomic import PathLike
+from trackwright.io.files import entry_named, files_in
 from trackwright.io.formats import read_tracks, read_truth
-from trackwright.io.formats.registry import EXTENSIONS
+from trackwright.io.formats.registry import EXTENSIONS, table_name
 from trackwright.io.formats.rows import repeated_identity
-from trackwright.io.sources import Source, find_sources, home_of
+from trackwright.io.sources import Source, find_sources, sequence_of
 
 log = logging.getLogger(__name__)
 
@@ -59,10 +60,10 @@ def _truths(truth: Input) -> dict[str, tuple[One, Source | None]]:
         return {"sequence": (truth, None)}
     path = Path(truth)
     if not path.is_dir():
-        home = home_of(path)
-        sequences = _sequences(home) if home and path.name.lower().startswith("gt.") and path.exists() else {}
-        own = {name: (path, source) for name, (file, source) in sequences.items() if file.samefile(path)}
-        return {**own} or {path.stem: (path, None)}
+        source = sequence_of(path) if path.exists() else None
+        if source and source.truth and source.truth.samefile(path):
+            return {source.name: (path, source)}
+        return {table_name(path): (path, None)}
     if sequences := _sequences(path):
         return {**sequences}
     if files := _files(path):
@@ -81,7 +82,9 @@ def _results(tracks: Input, names: list[str]) -> Mapping[str, One]:
     if isinstance(tracks, Mapping):
         return tracks
     if _is_folder(tracks):
-        files = _files(Path(tracks)) or _files(Path(tracks, "data"))
+        files = _files(Path(tracks)) or _files(entry_named(Path(tracks), "data"))  # As TrackEval lays them out.
+        unpaired = {name.casefold(): name for name in names if name not in files}
+        files = {name if name in names else unpaired.pop(name.casefold(), name): at for name, at in files.items()}
         return {name: _only(name, paths) if name in names else paths[0] for name, paths in files.items()}
     if len(names) != 1:
         if _is_path(tracks) and not Path(tracks).exists():
@@ -90,11 +93,10 @@ def _results(tracks: Input, names: list[str]) -> Mapping[str, One]:
     return {names[0]: tracks}
 
 
-def _files(folder: Path) -> dict[str, list[Path]]:
+def _files(folder: Path | None) -> dict[str, list[Path]]:
     files: dict[str, list[Path]] = {}
-    for path in sorted(folder.glob("[!.]*")):
-        if path.suffix.lower() in EXTENSIONS:
-            files.setdefault(path.stem, []).append(path)
+    for path in files_in(folder, set(EXTENSIONS)) if folder and folder.is_dir() else ():
+        files.setdefault(table_name(path), []).append(path)
     return files
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from trackwright.core.arrays import Image
+from trackwright.core.arrays import Floats, Image
 from trackwright.core.errors import InputError
 from trackwright.core.tables import Tracks
 from trackwright.io.atomic import refuse_overwrite
@@ -44,9 +44,14 @@ def render(source: Source, tracks: Tracks, path: str | PathLike[str]) -> None:
         ground, scale = _ground(source.frame_size, tracks)
         tracks, images = replace(tracks, box=tracks.box * scale), repeat(ground, length)
     drawn = drawn_frames(images, tracks, source.fps)
+    write_rendering(progress(drawn, f"Rendering {source.name}", length), path, source.fps, times)
+
+
+def write_rendering(drawn: Iterable[Image], path: str | PathLike[str], fps: float, times: Floats | None) -> None:
+    """Like `write_video`, with the mark that keeps the video from being taken for footage."""
     is_ours = not Path(path).exists()  # After Ctrl-C, a new file holds the frames so far, and an earlier one stays.
     try:
-        write_video(progress(drawn, f"Rendering {source.name}", length), path, source.fps, times)
+        write_video(drawn, path, fps, times)
         is_ours = True
     finally:
         if is_ours and Path(path).exists():
@@ -57,10 +62,13 @@ def render(source: Source, tracks: Tracks, path: str | PathLike[str]) -> None:
 def drawn_frames(images: Iterable[Image], tracks: Tracks, fps: float) -> Iterator[Image]:
     """Each of `images`, which are the frames from 1 on, with its tracks drawn on a copy."""
     tracks = tracks.by_frame()
-    trail_frames = int(np.clip(_TRAIL_SECONDS * fps, 4, _MAX_TRAIL_FRAMES))
     several_classes = len(np.unique(tracks.class_id)) > 1
     for number, image in enumerate(images, 1):
-        yield draw_tracks(image, tracks, number, trail_frames, name_classes=several_classes)
+        yield draw_tracks(image, tracks, number, trail_frames(fps), name_classes=several_classes)
+
+
+def trail_frames(fps: float) -> int:
+    return min(max(int(_TRAIL_SECONDS * fps), 4), _MAX_TRAIL_FRAMES)
 
 
 def _images(source: Source, size: tuple[int, int]) -> Iterator[Image]:

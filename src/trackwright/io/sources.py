@@ -18,7 +18,7 @@ from trackwright.core.observations import DEFAULT_FPS, Observation, observations
 from trackwright.core.tables import Detections
 from trackwright.io.files import entries_in, entry_named, files_in
 from trackwright.io.footage import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Footage, Frame, ImageFolder, open_footage
-from trackwright.io.formats.registry import file_named
+from trackwright.io.formats.registry import file_named, table_name
 from trackwright.io.seqinfo import image_folder, read_numbers
 
 log = logging.getLogger(__name__)
@@ -52,7 +52,7 @@ class Source:
     @property
     def inputs(self) -> list[Path]:
         """Every path that belongs to the recording, or to the sequence that its file is from."""
-        sequence = (home := home_of(self.path)) and _from_sequence(home)
+        sequence = sequence_of(self.path)
         paths = self.pixels, self.detections, self.truth, self.seqinfo, sequence and sequence.pixels
         return [path for path in paths if path]
 
@@ -166,7 +166,7 @@ def _from_file(path: Path) -> Source:
         raise InputError(f"{path} is a single image. Give the folder that holds the frames.")
     if (home := home_of(path)) is None:
         return Source(path.stem, path, detections=path)
-    name = _name_of(home) if path.name.lower() == "det.txt" else path.stem
+    name = _name_of(home) if table_name(path).lower() == "det" else path.stem
     return Source(name, path, detections=path, seqinfo=entry_named(home, "seqinfo.ini"))
 
 
@@ -174,6 +174,12 @@ def home_of(table: Path) -> Path | None:
     """The sequence in whose gt/ or det/ the file lies."""
     folder = table.absolute().parent
     return folder.parent if folder.name.lower() in ("gt", "det") else None
+
+
+def sequence_of(table: Path) -> Source | None:
+    """`home_of`, as a recording."""
+    home = home_of(table)
+    return _from_sequence(home) if home else None
 
 
 def _from_sequence(folder: Path) -> Source | None:

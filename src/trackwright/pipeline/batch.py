@@ -17,7 +17,7 @@ from trackwright.io.formats import check_writable, write_table
 from trackwright.io.formats.registry import EXTENSIONS, file_named
 from trackwright.io.paths import with_absolute_paths
 from trackwright.io.sources import Source, find_sources, home_of
-from trackwright.pipeline.receipts import Receipt, stamp, version
+from trackwright.pipeline.receipts import Receipt, file_states, stamp, version
 from trackwright.pipeline.settings import Settings
 
 
@@ -82,6 +82,16 @@ def plan(
         for file in filter(None, (job.output, job.video)):
             refuse_overwrite(file, inputs.get(_inode(file)))
     return jobs
+
+
+def largest_first(jobs: list[Job]) -> list[Job]:
+    """The order for several workers. A long recording that came last would keep one busy while the others wait."""
+
+    def size(job: Job) -> int:
+        paths = job.source.pixels, job.detections or job.source.detections
+        return sum(state.size for path in paths if path for state in file_states(path))
+
+    return sorted(jobs, key=size, reverse=True)
 
 
 def run(

@@ -17,9 +17,9 @@ from trackwright.core.tables import Tracks
 from trackwright.io.address import Address, is_stream
 from trackwright.io.drawing import draw_tracks
 from trackwright.io.growing import TrackedFrame, check_growing, free_names, growing
-from trackwright.io.sources import RENDERING_MARK
+from trackwright.io.render import trail_frames, write_rendering
 from trackwright.io.stream import Stream
-from trackwright.io.video_writer import check_video_path, write_video
+from trackwright.io.video_writer import check_video_path
 from trackwright.methods import choose_method
 from trackwright.pipeline.batch import place
 from trackwright.pipeline.detect import Classes, Detector, frame_detector
@@ -31,7 +31,6 @@ from trackwright.vision.detector import DEFAULT_DETECTOR
 
 log = logging.getLogger(__name__)
 
-_TRAIL_SECONDS = 2.0
 _MOST_FPS = 1000
 
 
@@ -124,7 +123,7 @@ def _render(frames: Iterable[TrackedFrame], path: Path, fps: float) -> None:
     ended: list[BaseException] = []
 
     def drawn() -> Iterator[Image]:
-        trail, recent = max(4, round(_TRAIL_SECONDS * fps)), Tracks.concatenate([])
+        trail, recent = trail_frames(fps), Tracks.concatenate([])
         try:
             for number, time, _, image, tracks in frames:
                 recent = Tracks.concatenate([recent[recent.frame >= number - trail], tracks])
@@ -136,12 +135,7 @@ def _render(frames: Iterable[TrackedFrame], path: Path, fps: float) -> None:
                 raise
             ended.append(error)
 
-    try:
-        write_video(drawn(), path, fps, cast(Floats, times))
-    finally:
-        if path.exists():
-            with path.open("ab") as file:
-                file.write(RENDERING_MARK)
+    write_rendering(drawn(), path, fps, cast(Floats, times))
     if ended:
         raise ended[0]
 

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from trackwright.core.cache import cache_folder
 from trackwright.core.errors import InputError
@@ -14,6 +15,14 @@ from trackwright.io.atomic import atomic_path
 log = logging.getLogger(__name__)
 
 _VERSION = 1
+
+
+class FileState(NamedTuple):
+    path: str
+    size: int
+    modified_ns: int
+    changed_ns: int
+    """A copy can keep the time of modification, but not this."""
 
 
 class Receipt:
@@ -44,7 +53,7 @@ class Receipt:
 
 def stamp(paths: Iterable[Path]) -> str:
     """Changes with any of the files, or of those in the folders. It reads none, since archives are large."""
-    return _hashed([state for path in paths for state in _states(path.absolute())])
+    return _hashed([state for path in paths for state in file_states(path.absolute())])
 
 
 def version() -> str:
@@ -53,12 +62,13 @@ def version() -> str:
     return stamp(sorted(path for pattern in ("*.py", "*.safetensors") for path in package.rglob(pattern)))
 
 
-def _states(path: Path) -> Iterator[tuple[str, int, int, int]]:
+def file_states(path: Path) -> Iterator[FileState]:
+    """Of a file, or of those in a folder."""
     with suppress(OSError):
         for file in sorted(path.iterdir()) if path.is_dir() else [path]:
             if file.is_file():
                 state = file.stat()
-                yield str(file), state.st_size, state.st_mtime_ns, state.st_ctime_ns  # Copies can keep the mtime.
+                yield FileState(str(file), state.st_size, state.st_mtime_ns, state.st_ctime_ns)
 
 
 def _hashed(value: object) -> str:

@@ -41,12 +41,18 @@ FORMATS = {
 }
 """By name. An extension means the first format here that has it."""
 EXTENSIONS = tuple(dict.fromkeys(entry.extension for entry in FORMATS.values() if entry.extension))
+_DOUBLED = ".txt.txt"
+"""Where Windows hides extensions, a file that is named det.txt becomes det.txt.txt."""
 
 
 def file_named(name: str, folder: Path | None) -> Path | None:
     """The table of the recording `name` in a folder that has one for each, as `track` writes them."""
-    # Where Windows hides extensions, a file that is named det.txt becomes det.txt.txt.
-    return entry_named(folder, *(name + extension for extension in (*EXTENSIONS, ".txt.txt")))
+    return entry_named(folder, *(name + extension for extension in (*EXTENSIONS, _DOUBLED)))
+
+
+def table_name(path: Path) -> str:
+    """The name for which `file_named` finds `path`."""
+    return path.name[: -len(_DOUBLED)] if path.name.lower().endswith(_DOUBLED) else path.stem
 
 
 def load(function: str) -> Callable[..., Any]:
