@@ -2,7 +2,7 @@
 
 python benchmarks/cameras.py [events] [sound] [hour] [pets] [--view6 TRACKS]
 
-`pets` needs TRACKWRIGHT_DATA. It runs the default detector on view 6, for some minutes, unless given its tracks.
+`pets` needs TRACKWRIGHT_DATA. It runs the default detector on view 6, for a minute or two, unless given its tracks.
 """
 
 import argparse
@@ -148,6 +148,8 @@ def pets(view6):
 
     one, trims = tw.Tracks.concatenate(halves), np.arange(1, 700, 3)
     print(f"Whole videos: view 6 starts {(whole := offset(one, six)):.2f} frames after view 1")
+    stretches = [offset(one[(one.frame > k) & (one.frame <= k + 100)], six) for k in range(0, 800, 100)]
+    print("By each 100 frames of view 1:", *(f"{frames:.1f}" for frames in stretches))
     for name, found in {
         "start of view 1": [offset(trimmed(one, k), six) + k for k in trims],
         "start of view 6": [offset(one, trimmed(six, k)) - k for k in trims],
