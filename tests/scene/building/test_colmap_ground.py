@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from trackwright.core.camera import Camera
 from trackwright.core.errors import InputError
 from trackwright.scene.building.ground import above, find_ground, moved, people_in
 from trackwright.scene.cameras.calibration import Pinhole, read_calibration
@@ -32,6 +33,31 @@ def test_the_ground_is_found_though_facades_and_a_ledge_hold_most_points(seed):
     plane, unit = find_ground(points, camera.camera, [(camera, scene.truth)]), np.linalg.norm(change[0, :3])
     assert np.abs(above(plane[None], points[:60])).mean() / unit < 0.05
     assert people_in([(camera, scene.truth)]).height(plane) / unit == pytest.approx(1.75, rel=0.06)
+
+
+def walk(rng, height, climb=0.0, tilt_degrees=90):
+    """Along y, from `height` upwards."""
+    y = np.linspace(0, 16, 20)
+    position = np.column_stack([rng.normal(0, 0.1, 20), y, height + climb * y + rng.normal(0, 0.03, 20)])
+    turns = Rotation.from_rotvec(rng.normal(0, 0.02, (20, 3))) * Rotation.from_euler("x", tilt_degrees, degrees=True)
+    return Camera(np.tile(np.eye(3), (20, 1, 1)), turns.as_matrix(), position)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_polished_floor_with_few_points_is_found_without_people(seed):
+    rng = np.random.default_rng(seed)
+    floor, lamps = rng.uniform([-5, 6, 0], [5, 22, 0], (15, 3)), rng.uniform([-5, 25, 6], [10, 45, 6], (15, 3))
+    shops, hall = rng.uniform([-6, 15, 0], [-5, 35, 6], (200, 3)), rng.uniform([-5, 30, 3], [20, 70, 14], (600, 3))
+    points, cameras = np.concatenate([floor, lamps, lamps * [1, 1, -1], shops, hall]), walk(rng, 1.5)
+    plane = find_ground(points + rng.normal(0, 0.05, points.shape), cameras)
+    assert above(plane[None], cameras.position)[0] == pytest.approx(cameras.position[:, 2], abs=0.15)
+
+
+@pytest.mark.parametrize("climb", [0.02, 0.05, 0.5])
+def test_a_climbing_camera_does_not_tilt_the_ground(climb):
+    rng = np.random.default_rng(0)
+    points = rng.uniform([-15, 5, 0], [15, 40, 0], (500, 3)) + rng.normal(0, 0.03, (500, 3))
+    assert find_ground(points, walk(rng, 10, climb, 135)) == pytest.approx([0, 0, 1, 0], abs=0.02)
 
 
 def write_model(folder, images, lens="SIMPLE_RADIAL 640 480 500 320 240 -0.1"):

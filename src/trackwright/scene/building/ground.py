@@ -1,7 +1,8 @@
 """The ground of a reconstruction, whose up and unit are arbitrary.
 
 Façades often hold most of the points, so the largest plane is no answer. The ground is the plane that lies under the
-cameras and under most points, holds the points seen beside people's feet, and gives everybody about the same height.
+cameras and under most points, and gives everybody about the same height. Where a polished floor has few points, it also
+helps that a camera is mostly carried at one height.
 """
 
 import logging
@@ -13,7 +14,7 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.spatial import KDTree
 
-from trackwright.core.arrays import Floats, Integers, Mask
+from trackwright.core.arrays import Floats, Integers
 from trackwright.core.camera import Camera
 from trackwright.core.errors import InputError
 from trackwright.core.tables import Tracks
@@ -36,8 +37,9 @@ _FINALISTS = 12
 _SAMPLE = 2000
 _TOLERANCE = 0.008
 """How far from a plane its points lie, as a share of the distance from which the typical point is seen."""
-_BY_FEET_WEIGHT = 5.0
 _HEIGHT_SPREAD = 0.1
+_CLIMB = 0.01
+"""The slope that the way of a camera seems to have when it is carried over level ground."""
 _THICKNESS = 0.3
 """Of a walking person, in body heights. It makes a box taller when it is seen from above."""
 
@@ -52,8 +54,6 @@ class People(NamedTuple):
     top: Floats
     """(N, 3): the normal of the plane through the camera and the box's top edge."""
     identity: Integers
-    span: Floats
-    """The angle from foot to head."""
 
     def shortness(self, planes: Floats) -> Floats:
         """(planes, N): 1 over each height, which unlike the height stays finite as feet cross the horizon."""
@@ -96,26 +96,17 @@ def rays(camera: Pinhole, pixels: Floats, frames: Integers) -> tuple[Floats, Flo
 
 
 def people_in(sightings: Sightings, most: int = 20_000) -> People:
-    parts = [People(*np.empty((3, 0, 3)), np.empty(0, np.int64), np.empty(0))]  # type: ignore[call-arg]
+    parts = [People(*np.empty((3, 0, 3)), np.empty(0, np.int64))]  # type: ignore[call-arg]
     for video, (camera, tracks) in enumerate(sightings):
         assert camera.frame_size is not None
         seen = whole_people(tracks[camera.has_pose(tracks.frame)], camera.frame_size)
         seen = seen[np.random.default_rng(0).permutation(len(seen))[: most // len(sightings)]]
         eye, foot = rays(camera, feet(seen.box), seen.frame)
         left, right = (rays(camera, seen.box[:, [side, 1]], seen.frame)[1] for side in (0, 2))
-        span = np.linalg.norm((left + right) / 2 - foot, axis=1)
         who = np.unique(seen.id, return_inverse=True)[1] * len(sightings) + video
-        parts.append(People(*(column[np.isfinite(span)] for column in (eye, foot, np.cross(left, right), who, span))))
+        sound = np.isfinite(left + right + foot).all(1)
+        parts.append(People(*(column[sound] for column in (eye, foot, np.cross(left, right), who))))
     return People(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def _by_feet(points: Floats, people: People) -> Mask:
-    """The points that lie, as a camera saw it, next to or just below somebody's feet."""
-    beside = np.zeros(len(points), bool)
-    for eye, foot, top, _, span in zip(*people, strict=True):
-        towards = (points - eye) / np.linalg.norm(points - eye, axis=1, keepdims=True)
-        beside |= (np.linalg.norm(towards - foot, axis=1) < 0.4 * span) & (towards @ top / (foot @ top) > 0.95)
-    return beside
 
 
 def find_ground(points: Floats, cameras: Camera, sightings: Sightings = ()) -> Floats:
@@ -123,11 +114,11 @@ def find_ground(points: Floats, cameras: Camera, sightings: Sightings = ()) -> F
     rng = np.random.default_rng(0)
     points, people = points[rng.permutation(len(points))[:_SAMPLE]], people_in(sightings, 500)
     cameras = cameras[rng.permutation(len(cameras.position))[:100]]
-    rotations, positions, by_feet = cameras.rotation, cameras.position, _by_feet(points, people)
+    rotations, positions = cameras.rotation, cameras.position
     distance = np.linalg.norm(points[:, None] - positions, axis=2).min(1)
     tolerance = _TOLERANCE * np.median(distance)
-    # Far points are too vague to count.
-    weight = np.where(by_feet, _BY_FEET_WEIGHT, 1.0) / (1 + (distance / np.median(distance) / 2) ** 2)
+    # Far points are vague, and include the lamps that a polished floor mirrors.
+    weight = 1 / (1 + (2 * distance / np.median(distance)) ** 2)
     # A plane is supported by the area that its points cover, so the foot of a wall does not pull it upwards.
     vertical = _rough_down(rotations, positions)
     plan = points - np.outer(points @ vertical, vertical)
@@ -141,6 +132,7 @@ def find_ground(points: Floats, cameras: Camera, sightings: Sightings = ()) -> F
         # Cameras are held level, and look straight down far less often than straight at a wall.
         score *= np.exp(-((np.abs(planes[:, :3] @ rotations[:, 0].T).mean(1) / 0.25) ** 2))
         score *= 0.01 + (-planes[:, :3] @ rotations[:, 1].mean(0)).clip(0)
+        score *= 0.1 + np.exp(-(_climb(positions, planes) ** 2) / 2)
         if len(people.eye):
             score *= (0.02 + np.exp(-(_oddness(people, planes) ** 2) / 8).mean(1)) ** 3
         return np.asarray(score)
@@ -149,7 +141,7 @@ def find_ground(points: Floats, cameras: Camera, sightings: Sightings = ()) -> F
     if not len(planes):
         raise InputError("The model has no plane of points under its cameras, so its ground cannot be found.")
     finalists = planes[np.argsort(-merit(planes))[:_FINALISTS]]
-    finalists = np.array([_refined(plane, points, weight, tolerance, people) for plane in finalists])
+    finalists = np.array([_refined(plane, points, weight, tolerance, positions, people) for plane in finalists])
     plane: Floats = finalists[merit(finalists).argmax()]
     if len(people.eye) and (np.abs(_oddness(people, plane[None])) < 2).mean() < 0.5:
         log.warning("People's heights do not fit one flat ground, so many positions will be wrong.")
@@ -189,7 +181,14 @@ def _oddness(people: People, planes: Floats) -> Floats:
     return np.asarray(((shortness / usual - 1) / _HEIGHT_SPREAD).clip(-100, 100))
 
 
-def _refined(plane: Floats, points: Floats, weight: Floats, tolerance: float, people: People) -> Floats:
+def _climb(positions: Floats, planes: Floats) -> Floats:
+    """How steeply the cameras' way rises or falls over each plane, in deviations."""
+    return np.asarray(above(planes, positions).std(1) / (_CLIMB * np.linalg.norm(positions.std(0)) + 1e-300))
+
+
+def _refined(
+    plane: Floats, points: Floats, weight: Floats, tolerance: float, positions: Floats, people: People
+) -> Floats:
     near = np.abs(above(plane[None], points)[0]) < 3 * tolerance
     points, weight = points[near], weight[near]
     centre, across = points.mean(0), np.linalg.svd(plane[None, :3])[2][1:]
@@ -203,7 +202,7 @@ def _refined(plane: Floats, points: Floats, weight: Floats, tolerance: float, pe
 
     def errors(change: Floats) -> Floats:
         planes = tilted(change)[None]
-        misses = [np.sqrt(weight) * np.arcsinh(above(planes, points)[0] / tolerance)]
+        misses = [np.sqrt(weight) * np.arcsinh(above(planes, points)[0] / tolerance), _climb(positions, planes)]
         if len(who):
             misses.append(np.arcsinh(_oddness(people, planes)[0]) * sightings[who] ** -0.25)
         return np.concatenate(misses)
