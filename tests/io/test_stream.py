@@ -139,7 +139,7 @@ def test_tags_that_are_not_utf8_do_no_harm(tmp_path, name):
 
 def test_frames_past_the_limit_are_not_decoded(tmp_path, monkeypatch):
     monkeypatch.setattr(connections, "MAX_PIXELS", 100 * 90)
-    answer = file_answer(make_clip(tmp_path / "a.ts", 3).read_bytes())
+    answer = file_answer(make_clip(tmp_path / "a.ts", 10).read_bytes())
     with serving(answer) as url, frames_of(url) as frames, pytest.raises(InputError, match="Cannot read"):
         next(frames)
 
@@ -180,6 +180,19 @@ def test_no_part_of_a_secret_is_shown(secret, pattern):
         assert not set("xyz") & set(f"{Address(url)} {Address(url).name}")
     else:
         assert "://" not in url
+
+
+@pytest.mark.parametrize("password", ["p@ss#1", "pa/ss", "123?x"])
+def test_a_password_that_would_pass_for_the_host_is_not_looked_up(password, monkeypatch):
+    monkeypatch.setattr(connections, "_Network", lambda address: pytest.fail("It was opened."))
+    with pytest.raises(InputError, match=r"rtsp://\.\.\.: its host is unclear"):
+        list(Stream(Address(f"rtsp://admin:{password}@127.0.0.1/door")))
+
+
+def test_an_at_sign_may_follow_an_ip_address(tmp_path):
+    with serving(file_answer(make_clip(tmp_path / "a.ts", 10).read_bytes())) as url:
+        address = Address(f"{url}&password=p@ss")
+        assert len(list(Stream(address))) == 10 and str(address).startswith("http://127.0.0.1:")
 
 
 def test_a_file_or_folder_of_that_name_is_no_camera(tmp_path, monkeypatch):

@@ -6,8 +6,9 @@ from pathlib import Path
 
 _URL = re.compile(r"([a-z][a-z0-9+]+):/+(.*)|[^/:]+:[^/]*@.*", re.IGNORECASE | re.DOTALL)
 """Also one that lacks its scheme, or that lost a slash on its way through `Path`."""
-_HOST = re.compile(r"(?:[^/?#]*@)?((?:[\w.-]+|\[[\w:.%]+\])(?::\d+)?)(?:[/?#][^@]*)?", re.DOTALL)
-"""An @ after the first slash may end a password, and then there is no telling which part is the host."""
+_HOST = re.compile(r"(?:[^/?#]*@)?((?:[\w.-]+|\[[\w:.%]+\])(?::\d+)?)(?:[/?#].*)?", re.DOTALL)
+_AMBIGUOUS = re.compile(r"(?!(?:[^/?#]*@)?(?:\d+\.){3}\d+(?::\d+)?/)[^/?#]*[/?#].*@", re.DOTALL)
+"""A late @ may end a password. Unless an IP address comes before it, there is no telling which part is the host."""
 
 
 def is_url(source: object) -> bool:
@@ -28,10 +29,12 @@ class Address:
         self.is_camera = not is_url(given)
         self.secret: str | int = int(given) if given.isdecimal() else given
         """What to open."""
+        self.is_ambiguous = False
         if self.is_camera:
             self._shown, place = f"camera {given}", f"camera-{Path(given).name}"
         elif (url := _URL.fullmatch(given)) and url[1]:
-            self.secret, host = f"{url[1].lower()}://{url[2]}", _HOST.fullmatch(url[2])
+            self.secret, self.is_ambiguous = f"{url[1].lower()}://{url[2]}", bool(_AMBIGUOUS.match(url[2]))
+            host = None if self.is_ambiguous else _HOST.fullmatch(url[2])
             self._shown, place = f"{url[1].lower()}://{host[1] if host else '...'}", host[1] if host else "stream"
         else:
             self._shown, place = "a URL without its rtsp:// or http://", "stream"

@@ -46,6 +46,10 @@ class Connection(Protocol):
 
 
 def connect(address: Address) -> Connection:
+    if address.is_ambiguous:  # FFmpeg would look up a part of the password as the host's name.
+        raise ConnectionError(
+            "its host is unclear. In a password, write / ? # @ as %2F %3F %23 %40, and after the host, @ as %40"
+        )
     return _Camera(address) if address.is_camera else _Network(address)
 
 
