@@ -2,7 +2,8 @@
 
 TRACKWRIGHT_DATA=... python training/seat_ablation.py RESULTS.json
 
-Scores are saved as they come, and the same command goes on from them.
+Scores are saved as they come, and the same command goes on from them. The first seed's two SEAT models are written
+beside them.
 """
 
 import json
@@ -12,6 +13,7 @@ from collections import defaultdict
 from copy import deepcopy
 from dataclasses import replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +25,7 @@ from trackwright.learning.network_training import TRACKERS, new_network, train_h
 from trackwright.learning.recording import Recording
 from trackwright.learning.takes import Picture, takes_of
 from trackwright.methods.lending import lend
+from trackwright.methods.network_model import model_of
 from trackwright.methods.sights import blind_sights
 from trackwright.methods.variant import AFFINITIES, Variant
 from trackwright.pipeline.labelled import read_recordings
@@ -172,10 +175,12 @@ def show(saved):
 
 def main(path):
     saved = json.loads(path.read_text()) if path.exists() else {"none": {"0": score(None, {"builtin": DETECTORS})}}
-    names = list(NETWORKS)
-    for name, seed in [(name, seed) for group in (names[:3], names[3:]) for seed in SEEDS for name in group]:
+    for seed, name in product(SEEDS, NETWORKS):
         if str(seed) not in saved.setdefault(name, {}):
-            saved[name][str(seed)] = score(trained(name, seed), NETWORKS[name][-1])
+            network = trained(name, seed)
+            if name in TRACKERS and seed == SEEDS[0]:
+                model_of(network, name, Variant()).save(path.with_name(f"{name}.safetensors"))
+            saved[name][str(seed)] = score(network, NETWORKS[name][-1])
             path.write_text(json.dumps(saved))
     show(saved)
 

@@ -26,7 +26,8 @@ from trackwright.tracking.state import State
 from trackwright.vision.region_network import RegionNetwork
 
 CLIP_FRAMES = range(10, 21)
-_LONGEST_STRIDE, _MOST_MISSED = 1, 0.0
+_LONGEST_STRIDE, _MOST_MISSED = 4, 0.3
+"""Clips skip frames and lose detections, since a little footage holds few hard links and few missing targets."""
 _MOST_LINES = 48
 """Of a matrix's rows, and of its columns. In a crowd, those nearest a random one are kept."""
 

@@ -69,10 +69,13 @@ class Motdt(RegionTracker):
         def affinity(targets: list[Target], candidates: Integers) -> Pairs:
             return self._by_affinity(targets, found, candidates)
 
+        def gated_affinity(targets: list[Target], candidates: Integers) -> Pairs:
+            return self._by_affinity(targets, found, candidates, gated=True)
+
         tracked, lost, active = self._in(State.TRACKED), self._in(State.LOST), self._in(State.ACTIVE)
         if self.variant.is_seat:
             return [
-                (tracked + lost, False, affinity),
+                (tracked + lost, False, gated_affinity),
                 (tracked + lost, False, looks),
                 (tracked, True, affinity),
                 (active, False, affinity),

@@ -136,11 +136,13 @@ class RegionTracker(ABC):
             self.targets[-1].take(detection, sight.detections)
             self._n_targets += 1
 
-    def _by_affinity(self, targets: list[Target], found: Regions, candidates: Integers) -> Pairs:
-        """SEAT's association."""
+    def _by_affinity(self, targets: list[Target], found: Regions, candidates: Integers, gated: bool = False) -> Pairs:
+        """SEAT's association. If `gated`, only among the candidates that a target's motion allows."""
         a, a_looks = torch.from_numpy(boxes_of(targets)), torch.from_numpy(looks_of(targets))
         b, b_looks = torch.from_numpy(found.boxes[candidates]), torch.from_numpy(found.looks[candidates])
         distances = (1 - affinity(a, a_looks, b, b_looks, self.variant.affinity).numpy()) / 2
+        if gated:
+            distances[_surprises(targets, found.boxes[candidates]) >= 1] = 1
         if self.hungarian:
             return _pairs(targets, candidates, hungarian_network.associate(self.hungarian, distances, REJECT_DISTANCE))
         return _pairs(targets, candidates, associate_exactly(distances))
@@ -156,7 +158,7 @@ def by_look(targets: list[Target], found: Regions, candidates: Integers) -> Pair
     if not targets or not len(candidates):
         return []
     looks, others = looks_of(targets), found.looks[candidates]
-    surprises = np.array([target.surprise(found.boxes[candidates]) for target in targets]) / _GATE
+    surprises = _surprises(targets, found.boxes[candidates])
     cosines = looks @ others.T / np.linalg.norm(looks, axis=1, keepdims=True).clip(1e-9)
     distances = np.where(np.outer(looks.any(1), others.any(1)), (1 - cosines) / (1 - _MIN_COSINE), surprises)
     return _pairs(targets, candidates, associate_exactly(np.where(surprises < 1, distances, 1), 1))
@@ -171,6 +173,11 @@ def survivors(boxes: Floats, scores: Floats, candidates: Integers, max_iou: floa
 
 def looks_of(targets: list[Target]) -> Floats:
     return np.array([target.look for target in targets]).reshape(-1, LOOK_LENGTH)
+
+
+def _surprises(targets: list[Target], boxes: Floats) -> Floats:
+    """For each target and box, in units of the gate."""
+    return np.array([target.surprise(boxes) for target in targets]).reshape(len(targets), len(boxes)) / _GATE
 
 
 def _pairs(targets: list[Target], candidates: Integers, chosen: tuple[Integers, Integers]) -> Pairs:
