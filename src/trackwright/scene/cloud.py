@@ -1,4 +1,7 @@
-"""Coloured points, and lines between them, as PLY."""
+"""Coloured points, and lines between them, as PLY.
+
+trimesh would read a cut-off text file without a word, and takes eight times as long.
+"""
 
 import io
 from pathlib import Path

@@ -201,6 +201,9 @@ def test_unrelated_photos_give_an_empty_model_and_no_folder(tmp_path):
         ({"person_height": 1.7, "camera_height": 2}, "only one of"),
         ({"person_height": 0}, "must be positive"),
         ({"distance": [1, 1, 1, 1, 5]}, "two different pixels"),
+        ({"distance": [1, 1, 600, 1, 5]}, "25 frames of 512 x 288"),
+        ({"distance": [1, 1, 9, 1, 5, 26]}, "25 frames of 512 x 288"),
+        ({"detections": "a.txt", "detector": "a.onnx"}, "not both"),
         ({"field_of_view": 200}, "between 1 and 150"),
         ({"colmap": "model"}, "needs --photos"),
         ({"add": True}, "has no scene.json"),
@@ -215,6 +218,11 @@ def test_bad_options_are_named(home, tmp_path, options, message):
 def test_cars_give_no_scale(home, scenes, tmp_path):
     with pytest.raises(InputError, match="--camera-height or --distance"):
         build_scene(home / "walk", tmp_path / "scene", tracks=replace(scenes["walk"].truth, class_names={0: "car"}))
+
+
+def test_the_tracks_of_a_longer_video_are_refused(home, scenes, copy):
+    with pytest.raises(InputError, match=r"reach frame 25, but .* has 6 frames"):
+        build_scene(home / "fixed", copy, tracks=scenes["walk"].truth, add=True)
 
 
 def test_nothing_is_overwritten(home):

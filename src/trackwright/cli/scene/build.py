@@ -28,7 +28,9 @@ def build(
         typer.Option("--detections", "-d", help="The boxes to track: a file for each source, or their folder."),
     ] = None,
     detector: DetectorName = None,
-    classes: Annotated[str | None, typer.Option(metavar="NAME,...", help="The classes to track, or 'all'.")] = None,
+    classes: Annotated[
+        list[str] | None, typer.Option(metavar="NAME,...", help="The classes to track, or 'all'.")
+    ] = None,
     fps: Fps = None,
     photos: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Photos of the place, in any order.")] = None,
     colmap: Annotated[

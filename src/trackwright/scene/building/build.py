@@ -75,6 +75,8 @@ def build_scene(
     _check_options(videos, scale, photos, colmap, add, field_of_view)
     built = read_built(output) if add else None
     _check_names(videos, built.videos if built else [])
+    if scale.distance:
+        scale.distance.check(videos[0])
     pycolmap = load_pycolmap()
     model = read_model(output / MODEL if add else colmap) if add or colmap else None  # type: ignore[arg-type]
 
@@ -96,8 +98,8 @@ def build_scene(
         )
         if not (travelling or photos):
             raise InputError(
-                f"There is no parallax in {', '.join(video.name for video in videos)}: the camera stands still, "
-                f"or only turns or zooms, so no depth can be found. {_ALTERNATIVE}"
+                f"There is no parallax in {', '.join(str(video.path) for video in videos)}: the camera stands "
+                f"still, or only turns or zooms, so no depth can be found. {_ALTERNATIVE}"
             )
         shots = shots_of_videos()
         if scale.needs_people and not any(len(whole_people(shot.tracks, shot.size)) for shot in shots):
@@ -172,6 +174,8 @@ def _tracked(videos: list[Source], tracks: list[Any], detections: list[Any], set
         if any(detections) or settings.detector or settings.classes:
             raise InputError("--tracks are used as they are, so they take no --detections, --detector or --classes.")
         return [Shot(video, as_tracks(table, video)) for video, table in zip(videos, tracks, strict=True)]
+    if any(detections) and settings.detector:
+        raise InputError("Give either --detections or --detector, not both.")
     return [Shot(video, track_source(video, settings, boxes)) for video, boxes in zip(videos, detections, strict=True)]
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from trackwright.core.arrays import Floats
 from trackwright.core.camera import Camera
 from trackwright.core.errors import InputError
+from trackwright.io.sources import Source
 from trackwright.scene.building.ground import PERSON_METRES, Sightings, above, people_in, rays
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,14 @@ class Distance(NamedTuple):
     y2: float
     metres: float
     frame: int = 1
+
+    def check(self, video: Source) -> None:
+        assert video.frame_size is not None
+        pixels, (width, height) = np.reshape(self[:4], (2, 2)), video.frame_size
+        if (pixels < 0).any() or (pixels > video.frame_size).any() or not 1 <= self.frame <= video.length:
+            raise InputError(
+                f"--distance lies outside {video.path}, which has {video.length} frames of {width} x {height} pixels."
+            )
 
 
 @dataclass(frozen=True)
@@ -64,7 +73,7 @@ class Scale:
         if np.isnan(scale):
             raise InputError(NO_PEOPLE)
         people = "" if np.isnan(person) else f", and the median person is {person * scale:.2f} m tall"
-        log.info("The camera is %.2f m above the ground%s.", height * scale, people)
+        log.info("The model's pictures were taken from %.2f m up%s.", height * scale, people)
         return scale
 
 

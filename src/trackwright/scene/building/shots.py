@@ -37,6 +37,13 @@ class Shot:
     paths: list[tuple[int, Floats]] = field(default_factory=list)
     """For each picture, its frame's number and `Keyframe.paths`."""
 
+    def __post_init__(self) -> None:
+        if (last := self.tracks.frame.max(initial=0)) > self.source.length:
+            raise InputError(
+                f"The tracks reach frame {last}, but {self.source.path} has {self.source.length} frames. "
+                "Are they another video's?"
+            )
+
     @property
     def size(self) -> tuple[int, int]:
         assert self.source.frame_size is not None

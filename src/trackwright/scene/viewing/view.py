@@ -1,7 +1,7 @@
 """Showing a scene in a browser, and exporting it."""
 
-import logging
 import os
+import webbrowser
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,8 +19,6 @@ from trackwright.scene.viewing import plan
 from trackwright.scene.viewing.gltf import write_gltf
 from trackwright.scene.viewing.stage import Stage, load_stage
 from trackwright.scene.viewing.texture import ground_texture
-
-log = logging.getLogger(__name__)
 
 _SUFFIXES = ".ply", ".glb", ".gltf", ".csv", ".png"
 
@@ -52,7 +50,6 @@ def view_scene(
     """
     with needs_extra("scene", "The viewer"):
         from trackwright.scene.viewing.viewer import serve
-    import webbrowser
 
     stage = load_stage(scene, cloud=cloud, source=source, camera=camera, rescaled=rescaled, name=name, fps=fps)
     serve(stage, port, announce or webbrowser.open)
