@@ -38,6 +38,13 @@ def test_lift_and_then_count_in_metres(run):
     assert printed["zones"]["yard"]["mean_dwell_seconds"] == pytest.approx(4, abs=0.05)
 
 
+def test_a_line_in_the_wrong_unit_is_noticed(run, caplog):
+    run("count tracks.csv --camera points.csv --line 0,0,0,9 --zone -9,0,9,9")
+    assert "No track comes near" not in caplog.text
+    run("count tracks.csv --camera points.csv --line door=640,700,640,0")
+    assert "No track comes near 'door': they lie between (-5.0, 4.0) and (5.0, 4.0). Is it given in m" in caplog.text
+
+
 def test_the_source_gives_the_size_and_the_rate(run):
     Path("small").mkdir()
     Path("small/seqinfo.ini").write_text("frameRate=50\nimWidth=1280\nimHeight=720\n")

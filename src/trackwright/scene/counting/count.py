@@ -15,9 +15,9 @@ from trackwright.core.tables import Tracks
 from trackwright.io.atomic import PathLike
 from trackwright.io.sources import Source
 from trackwright.scene.cameras.calibration import Calibration, Pinhole, as_calibration, rescaling
-from trackwright.scene.counting.counts import Counts
+from trackwright.scene.counting.counts import Counts, Unit
 from trackwright.scene.counting.passages import Paths
-from trackwright.scene.counting.shapes import as_line, as_zone
+from trackwright.scene.counting.shapes import Points, as_line, as_zone
 from trackwright.scene.inputs import Clock, as_tracks, by_track, clock_of, feet, find_recording
 from trackwright.scene.lift import on_ground
 from trackwright.scene.smoothing import changes
@@ -101,6 +101,7 @@ def _counted(
     margin: float | None,
 ) -> Counts:
     in_metres = isinstance(table, Trajectories)
+    unit: Unit = "metres" if in_metres else "pixels"
     if isinstance(table, Trajectories):
         points, sway = table.position[:, :2], np.full(len(table), _SWAY_METRES)
     else:
@@ -111,6 +112,8 @@ def _counted(
     if len(rows) < len(table) / 2:
         log.warning("%d of %d rows have no position, and are not counted.", len(table) - len(rows), len(table))
     paths = Paths.steadied(points.take(rows, axis=0), clock(table.frame[rows]), changes(table.id[rows]), sway[rows])
+
+    _check_reach(paths.points, [*lines.items(), *zones.items()], unit)
 
     def events(at: Integers, **more: np.ndarray) -> Records:
         columns = {key: getattr(table, key)[rows[at]] for key in ("frame", "id", "class_id")} | more
@@ -126,7 +129,18 @@ def _counted(
         firsts, lasts = paths.visits(zone, margin)
         visits[name] = events(firsts, last_frame=table.frame[rows[lasts]])
     headings = {name: _forward_is(line, in_metres) for name, line in lines.items()}
-    return Counts("metres" if in_metres else "pixels", crossings, visits, headings, table.class_names, length, clock)
+    return Counts(unit, crossings, visits, headings, table.class_names, length, clock)
+
+
+def _check_reach(points: Points, shapes: list[tuple[str, Floats]], unit: Unit) -> None:
+    """A shape in the wrong unit would count nothing, without a word."""
+    if not len(points):
+        return
+    low, high = (np.array([end(points.real), end(points.imag)]) for end in (np.min, np.max))
+    for name, corners in shapes:
+        if (corners.min(0) > high).any() or (corners.max(0) < low).any():
+            message = "No track comes near %r: they lie between (%.1f, %.1f) and (%.1f, %.1f). Is it given in %s?"
+            log.warning(message, name, *low, *high, unit)
 
 
 def _named(shapes: Shapes, kind: str, check: Callable[[str, ArrayLike], Floats]) -> dict[str, Floats]:

@@ -15,6 +15,7 @@ from trackwright.scene.inputs import Clock
 from trackwright.scene.trajectories import check_csv_destination
 
 Figures = dict[str, Any]
+Unit = Literal["pixels", "metres"]
 _SUMS = (
     *("forward", "backward", "forward_is", "visits", "objects", "peak_occupancy", "mean_occupancy"),
     *(f"{figure}_dwell_{unit}" for unit in ("seconds", "frames") for figure in ("mean", "max", "total")),
@@ -23,7 +24,7 @@ _SUMS = (
 
 @dataclass(frozen=True, eq=False)
 class Counts:
-    unit: Literal["pixels", "metres"]
+    unit: Unit
     crossings: dict[str, Records]
     """For each line, in order of time: `frame`, `id`, `class_id` and `forward`."""
     visits: dict[str, Records]
