@@ -2,6 +2,7 @@ import gc
 import os
 import shutil
 import weakref
+from concurrent.futures import Executor, Future
 from dataclasses import replace
 from functools import partial
 
@@ -77,6 +78,26 @@ def test_a_video_that_raises_anything_or_kills_its_worker_fails_alone(tmp_path):
         errors = {done.job.source.name: str(done.error) for done in batch.run(jobs, settings, executor) if done.error}
     assert errors.keys() == {"130", "134", "136"} and "died" in errors["130"] and "RuntimeError" in errors["134"]
     assert {path.stem for path in (tmp_path / "out").iterdir()} == {"128", "132", "138"}
+
+
+def test_jobs_that_waited_on_a_worker_that_died_get_a_try_on_their_own(tmp_path):
+    handed = []
+
+    class Blaming(Executor):
+        def submit(self, function, job, settings):
+            handed.append(job.source.name)
+            future = Future()
+            if len(handed) <= 3 or job.source.name == "b":
+                future.set_exception(RuntimeError("The worker died."))
+            else:
+                future.set_result(function(job, settings))
+            return future
+
+    for name in "abc":
+        make_sequence(tmp_path / "in" / name)
+    outcomes = batch.run(batch.plan(tmp_path / "in", tmp_path / "out"), Settings(), Blaming())
+    assert [done.job.source.name for done in outcomes if done.error] == ["b"] and sorted(handed) == list("aabbcc")
+    assert {path.stem for path in (tmp_path / "out").iterdir()} == {"a", "c"}
 
 
 def test_the_largest_recordings_are_handed_out_first(tmp_path):

@@ -1,7 +1,7 @@
 """Tracking many recordings, from files to files."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Executor, as_completed
+from concurrent.futures import CancelledError, Executor, Future, as_completed
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -136,16 +136,25 @@ def _started(
     if executor is None:
         yield from ((job, partial(_do, job, settings)) for job in jobs)
         return
-    futures = {}
+
+    def submit(job: Job) -> Future[Result]:
+        portable = with_absolute_paths(replace(job, source=with_absolute_paths(job.source)))
+        return executor.submit(_do_elsewhere, portable, settings)
+
+    futures, lost = {}, []
     try:
         for job in jobs:
-            portable = with_absolute_paths(replace(job, source=with_absolute_paths(job.source)))
-            futures[executor.submit(_do_elsewhere, portable, settings)] = job
+            futures[submit(job)] = job
         for future in as_completed(futures):
-            yield futures.pop(future), future.result
+            if future.cancelled() or isinstance(future.exception(), InputError | None):
+                yield futures.pop(future), future.result
+            else:
+                lost.append(futures.pop(future))
     finally:
         for future in futures:
             future.cancel()
+    # Dask blames a worker's death on every job that waited there, so each of those gets a try on its own.
+    yield from ((job, submit(job).result) for job in lost)
 
 
 def _do(job: Job, settings: Settings) -> Result:
