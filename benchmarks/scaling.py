@@ -1,25 +1,29 @@
 """Time and memory of `trackwright track` on generated detections, from a small file to an hour's worth.
 
 python benchmarks/scaling.py
+python benchmarks/scaling.py endurance    # a million frames through `Tracker.update`
 """
 
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 import time
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
 
 import trackwright as tw
+from trackwright.core.observations import observations
 from trackwright.synthetic.detector import simulate_detections
 from trackwright.synthetic.scene import SceneSettings, generate_scene
 
 FPS, PIECE_SECONDS = 30, 20
 
 
-def write_detections(path, seconds):
+def generate_detections(seconds):
     """Eight scenes of about 30 boxes a frame, in turn."""
     pieces = []
     for seed in range(8):
@@ -30,9 +34,26 @@ def write_detections(path, seconds):
     table = tw.Detections.concatenate(chosen)
     table.frame += np.repeat(np.arange(len(chosen)) * PIECE_SECONDS * FPS, [len(piece) for piece in chosen])
     table.box = table.box.round(2)
-    table = table[table.frame <= seconds * FPS]
+    return table[table.frame <= seconds * FPS]
+
+
+def write_detections(path, seconds):
+    table = generate_detections(seconds)
     table.save(path)
     print(len(table))
+
+
+def endurance(n_frames=1_000_000, n_parts=10):
+    """Time and memory as one tracker goes through the eight scenes again and again."""
+    frames = [seen.detections for seen in observations(generate_detections(8 * PIECE_SECONDS), FPS)]
+    tracker, stream = tw.Tracker(FPS), cycle(frames)
+    print("| Frames | Microseconds of CPU a frame | Peak memory | Boxes shown |")
+    for part in range(1, n_parts + 1):
+        start = time.process_time()
+        shown = sum(len(tracker.update(rows)) for rows in islice(stream, n_frames // n_parts))
+        microseconds = (time.process_time() - start) / (n_frames // n_parts) * 1e6
+        megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        print(f"| {part * n_frames // n_parts:,} | {microseconds:.1f} | {megabytes:.1f} MB | {shown:,} |", flush=True)
 
 
 def measure(*arguments, **environment):
@@ -61,4 +82,12 @@ def main():
 
 
 if __name__ == "__main__":
-    write_detections(sys.argv[1], int(sys.argv[2])) if sys.argv[1:] else main()
+    match sys.argv[1:]:
+        case []:
+            main()
+        case ["endurance"]:
+            endurance()
+        case [path, seconds]:
+            write_detections(path, int(seconds))
+        case _:
+            sys.exit(__doc__)

@@ -15,7 +15,9 @@ from pathlib import Path
 import numpy as np
 
 import trackwright as tw
+from trackwright.core.observations import Observation
 from trackwright.io.sources import find_sources
+from trackwright.tracking.recording import track_recording
 
 N_FRAMES, FPS, TILE = 260, 30, np.array([1920, 1080])
 
@@ -72,6 +74,18 @@ def microseconds_a_frame(make, frames, size, seconds=2.0):
     return (time.perf_counter() - start) / done * 1e6
 
 
+def rewinding(frames, size, repeats):
+    """The time of rewinding the frames as a recording, and of tracking that online, in microseconds a frame."""
+    seen = [Observation(n + 1, n / FPS, rows) for n, rows in enumerate(frames)]
+
+    def run(online):
+        start = time.perf_counter()
+        track_recording(seen, fps=FPS, frame_size=size, model=None, online=online)
+        return (time.perf_counter() - start) / len(seen) * 1e6
+
+    return np.min([(run(False), run(True)) for _ in range(repeats)], axis=0)
+
+
 def pixel_cues(folder):
     """What giving `update` a 1080p frame adds."""
     source = next(source for source in find_sources(folder)[::-1] if source.frame_size == tuple(TILE))
@@ -97,14 +111,16 @@ def main():
     tables = [table[table.frame <= N_FRAMES] for table in tables]
     trackers = (trackwright, pyxtrackers_bytetrack, trackforge_bytetrack, roboflow_botsort)
     print(f"Microseconds a frame, {platform.machine()}, {os.cpu_count()} cores")
-    print("| Boxes | " + " | ".join(make.__name__ for make in trackers) + " | Lead over the faster compiled one |")
-    for boxes_a_frame, repeats in ((14, 9), (200, 5), (2000, 2)):
+    names = " | ".join(make.__name__ for make in trackers)
+    print(f"| Boxes | {names} | Lead over the faster compiled one | Rewound | Against the online recording |")
+    for boxes_a_frame, repeats in ((14, 50), (200, 5), (2000, 2)):
         frames, size = tiled_frames(tables, boxes_a_frame)
         microseconds_a_frame(trackwright, frames, size)
         runs = [[microseconds_a_frame(make, frames, size) for make in trackers[:3]] for _ in range(repeats)]
         times = [*np.min(runs, axis=0), microseconds_a_frame(roboflow_botsort, frames, size)]
-        figures = " | ".join(f"{value:,.0f}" for value in times)
-        print(f"| {boxes_a_frame} | {figures} | {min(times[1:3]) / times[0]:.1f}x |")
+        figures = " | ".join(f"{value:,.{int(value < 100)}f}" for value in times)
+        lead, (rewound, online) = min(times[1:3]) / times[0], rewinding(frames, size, repeats)
+        print(f"| {boxes_a_frame} | {figures} | {lead:.1f}x | {rewound:,.0f} | {rewound / online:.1f}x |")
     print(f"Camera motion and appearance add {pixel_cues(data / 'video' / 'val'):.2f} ms to a 1080p frame")
 
 

@@ -45,9 +45,11 @@ def test_the_compiled_perceptron_equals_plain_arithmetic(widths):
     rng, network = np.random.default_rng(0), np.zeros(1, network_dtype(*widths))
     for name in network.dtype.names:
         network[name] = rng.normal(0, 0.3, network[name].shape)
-    features = rng.normal(0, 3, (1, widths[0])).astype(np.float32)
-    expected = activations(network[0], features)[0] @ network["weight2"][0] + network["bias2"][0]
-    expected[0] += squashed(features[0]) @ network["direct"][0]
-    records = features.view([("values", "f4", widths[:1])])[0]
-    outputs = numba.njit(lambda networks, rows: evaluate(networks[0], rows[0]))(network, records)
+    cases = np.zeros(9, [("other", "f8"), ("features", "f4", widths[:1])])
+    features = cases["features"] = rng.normal(0, 3, (9, widths[0]))
+    expected = activations(network[0], features) @ network["weight2"][0] + network["bias2"][0]
+    expected[:, 0] += squashed(features) @ network["direct"][0]
+    places, outputs = np.array([8, 0, 2, 3, 6, 5]), np.zeros((9, widths[-1]), np.float32)
+    expected[[1, 4, 7]] = 0
+    numba.njit(lambda networks, a, b, c: evaluate(networks[0], a, b, c))(network, cases, places, outputs)
     np.testing.assert_allclose(outputs, expected, rtol=1e-4, atol=1e-4)

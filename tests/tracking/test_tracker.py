@@ -16,6 +16,7 @@ import trackwright as tw
 from trackwright.synthetic.painting import paint_frames
 from trackwright.tracking.engine import Engine
 from trackwright.tracking.model import as_model
+from trackwright.tracking.rewind.odds import link_odds
 
 ROW = [100.0, 100.0, 160.0, 250.0, 0.9]
 
@@ -180,10 +181,58 @@ def test_memory_stays_flat_over_100_000_frames_of_short_lived_objects():
     assert len(pickle.dumps(tracker)) < 1.2 * early
 
 
-def test_thousands_of_boxes_on_one_spot_are_tracked():
-    rows = np.array(ROW) + np.random.default_rng(0).normal(0, 0.01, (5000, 5))
+def pile(n_boxes, seed=0):
+    return np.array(ROW) + np.random.default_rng(seed).normal(0, 0.01, (n_boxes, 5))
+
+
+def test_a_thousand_boxes_on_one_spot_are_tracked():
     tracker = tw.Tracker()
-    assert 1 <= len([tracker.update(rows) for _ in range(3)][-1]) < 10
+    assert 1 <= len([tracker.update(pile(1000)) for _ in range(3)][-1]) < 10
+
+
+@pytest.mark.parametrize("delay", [0, 0.1])
+def test_five_thousand_boxes_on_one_spot_are_refused_and_the_tracker_goes_on(delay):
+    tracker, untouched, results = tw.Tracker(delay=delay), tw.Tracker(delay=delay), []
+    for seed in range(20):
+        with pytest.raises(tw.InputError, match="1,000,000 overlapping pairs"):
+            tracker.update(pile(5000, seed))
+        results.append((tracker.update([ROW]), untouched.update([ROW])))
+    assert_same(*zip(*results, strict=True))
+
+
+@pytest.mark.parametrize("online", [True, False])
+def test_a_recording_of_piles_is_refused(online):
+    table = tw.Detections(frame=np.repeat(np.arange(1, 21), 5000), box=pile(100_000)[:, :4])
+    with pytest.raises(tw.InputError, match="on top of each other"):
+        tw.track(table, online=online)
+
+
+def test_the_odds_for_review_refuse_a_pile():
+    with pytest.raises(tw.InputError, match="on top of each other"):
+        link_odds(tw.Detections(frame=np.ones(5000, int), box=pile(5000)[:, :4]), 30, None)
+
+
+def test_a_crowd_of_five_thousand_is_tracked():
+    corners = np.stack(np.divmod(np.arange(5000.0), 100), 1) * (30, 20)
+    rows, tracker = np.column_stack([corners, corners + np.array([40, 100]), np.full(5000, 0.9)]), tw.Tracker()
+    assert len([tracker.update(rows) for _ in range(3)][-1]) > 4500
+
+
+@pytest.mark.parametrize(
+    ("fps", "step", "warnings"), [(30, 1000 / 30, 1), (None, 1000 / 60, 1), (30, 4.0, 0), (0.01, 100.0, 0)]
+)
+def test_times_that_contradict_the_frame_rate_are_pointed_out_once(caplog, fps, step, warnings):
+    tracker = tw.Tracker(fps)
+    for number in range(40):
+        tracker.update([ROW], time=number * step + 1000 * (number // 15))
+    assert sum("milliseconds" in message for message in caplog.messages) == warnings
+
+
+@pytest.mark.parametrize("delay", [0, 0.2])
+def test_times_in_milliseconds_end_no_track(delay):
+    tracker = tw.Tracker(delay=delay)
+    results = [tracker.update([ROW], time=1.7e12 + 40 * number) for number in range(40)][tracker.lag :]
+    assert [rows[:, 4].tolist() for rows in results + tracker.flush()] == [[1]] * 40
 
 
 @pytest.mark.parametrize("delay", [0, 0.4])

@@ -3,9 +3,9 @@
 import numpy as np
 
 from trackwright.core.arrays import Floats, Integers, Records
-from trackwright.core.compiled import compiled, inner
+from trackwright.core.compiled import compiled, fast, inner
 
-_COLUMN = np.dtype(
+COLUMN = np.dtype(
     [
         ("price", "f8"),  # the dual variable
         ("owner", "i8"),  # the row that holds the column, or -1
@@ -28,15 +28,21 @@ def assign(starts: Integers, columns: Integers, gains: Floats, n_columns: int) -
     component, so the time is linear in the number of components.
     """
     chosen = np.empty(len(starts) - 1, np.int64)
-    state: Records = np.empty(n_columns, _COLUMN)
-    reached = np.empty(n_columns, np.int64)
+    assign_into(starts, columns, gains, chosen, np.empty(n_columns, COLUMN), np.empty(n_columns, np.int64))
+    return chosen
+
+
+@fast
+def assign_into(
+    starts: Integers, columns: Integers, gains: Floats, chosen: Integers, state: Records, reached: Integers
+) -> None:
+    """`assign` in the caller's memory: `chosen` has a place for each row, `state` and `reached` for each column."""
     for column in state:
         column.price, column.owner, column.search = 0.0, -1, -1
     for row in range(len(chosen)):
         chosen[row] = -1
         if starts[row] < starts[row + 1]:
             _augment(row, starts, columns, gains, chosen, state, reached)
-    return chosen
 
 
 @inner

@@ -3,18 +3,23 @@
 import math
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from trackwright.core.arrays import Floats, Record, Records
 from trackwright.core.compiled import fast
-from trackwright.tracking.geometry import Quad, contrast, rough_log, toward
-from trackwright.tracking.state import HEIGHT, SCENE, SCORE_BINS, SCORE_EXTREMES, SCORE_SAMPLES, WIDTH
+from trackwright.tracking.geometry import contrast, rough_log, sizes, toward
+from trackwright.tracking.lanes import BLOCK, Quad, block, quad, store
+from trackwright.tracking.state import HEIGHT, SCENE, SCORE_BINS, SCORE_EXTREMES, SCORE_SAMPLES, WIDTH, record
 
 _MOST_SAMPLES_A_FRAME = 64
 _USUAL_PERSISTENCE = 0.7
 LARGEST_LOGIT = 25
 """Scores on both sides of zero are taken for logits, unless they reach this."""
 _LONGEST_INTERVAL = 0.5
+ODD_STEP = 300
+"""So many nominal frames between two calls suggest another frame rate or another unit, and not a gap."""
 _MEMORY_LINKS = 600
+SAMPLE = record(score="f8", fit="f8", fits_before="f8")
 
 
 def new_scene(fps: float, frame_size: tuple[int, int] | None) -> Records:
@@ -33,6 +38,8 @@ def new_scene(fps: float, frame_size: tuple[int, int] | None) -> Records:
 def advance_clock(scene: Record, time: float) -> None:
     """A time lapse is sped up to the slowest rate that the networks know: only motion between frames matters."""
     step = max(time - scene.given_time, 1e-6) if scene.n_frames else scene.last_step
+    if scene.n_frames == 1 and step > ODD_STEP * scene.last_step:
+        scene.last_step = step
     interval = min(step, scene.last_step)  # One long step is a gap; two are the frame rate.
     scene.interval = min(interval, _LONGEST_INTERVAL)
     scene.time += step * scene.interval / interval
@@ -41,8 +48,8 @@ def advance_clock(scene: Record, time: float) -> None:
 
 
 @fast
-def judge_scores(scene: Record, sightings: Records) -> None:
-    """Give each sighting the rank, level, strength and persistence of its score."""
+def judge_scores(scene: Record, sightings: Records, samples: Records) -> None:
+    """Give each sighting the rank, level, strength and persistence of its score. `samples` is scratch."""
     scores = scene.scores
     for sighting in sightings:
         _insert(scores.highest, sighting.score)
@@ -51,15 +58,16 @@ def judge_scores(scene: Record, sightings: Records) -> None:
     if scores.n_sampled == 0:
         _sample(scores, sightings, False)
     if scores.n_sampled - scores.n_ranked > min(scores.n_ranked // 2, SCORE_SAMPLES):
-        _tabulate(scores)
+        _tabulate(scores, samples)
     outliers = min(scores.n_seen // 30, SCORE_EXTREMES - 1)
     low, high = -scores.lowest[outliers], scores.highest[outliers]
     logits = low < 0 < high < LARGEST_LOGIT
     low, high = _as_chance(low, logits), _as_chance(high, logits)
     for sighting in sightings:
-        below = 0
-        for place in range(SCORE_BINS):
-            below += scores.quantiles[place] <= sighting.score
+        above = -1 << SCORE_BINS
+        for first in range(0, SCORE_BINS, BLOCK):
+            above |= (sighting.score < block(scores.quantiles[first:])) << first
+        below = trailing_zeros(above)
         quality, chance = sighting.quality, min(max(_as_chance(sighting.score, logits), low), high)
         quality.rank, quality.persistence = below / SCORE_BINS, scores.persistence[below]
         quality.level = (chance - low) / (high - low) if high > low else 1.0
@@ -95,28 +103,27 @@ def _sample(scores: Record, sightings: Records, linked: bool) -> None:
 
 
 @fast
-def _tabulate(scores: Record) -> None:
+def _tabulate(scores: Record, samples: Records) -> None:
     n = min(scores.n_sampled, SCORE_SAMPLES)
-    order = np.empty(n, np.int64)
     for place in range(n):
-        order[place] = place
+        samples[place].score, samples[place].fit = scores.samples[place], scores.fits[place]
     for gap in (132, 57, 23, 10, 4, 1):  # Shell's sort: NumPy's takes Numba seconds to compile.
         for place in range(gap, n):
-            moved, slot = order[place], place
-            while slot >= gap and scores.samples[order[slot - gap]] > scores.samples[moved]:
-                order[slot] = order[slot - gap]
+            score, fit, slot = samples[place].score, samples[place].fit, place
+            while slot >= gap and samples[slot - gap].score > score:
+                samples[slot].score, samples[slot].fit = samples[slot - gap].score, samples[slot - gap].fit
                 slot -= gap
-            order[slot] = moved
-    totals = np.empty(n + 1)
-    totals[0] = 0.0
+            samples[slot].score, samples[slot].fit = score, fit
+    total = samples[0].fits_before = 0.0
     for place in range(n):
-        totals[place + 1] = totals[place] + scores.fits[order[place]]
-    scores.mean_persistence = (totals[n] + 2 * _USUAL_PERSISTENCE) / (n + 2)
+        total = samples[place + 1].fits_before = total + samples[place].fit
+    scores.mean_persistence = (total + 2 * _USUAL_PERSISTENCE) / (n + 2)
     for place in range(SCORE_BINS):
-        scores.quantiles[place] = scores.samples[order[(2 * place + 1) * n // (2 * SCORE_BINS)]]
+        scores.quantiles[place] = samples[(2 * place + 1) * n // (2 * SCORE_BINS)].score
     for place in range(SCORE_BINS + 1):
         first, last = max(place - 3, 0) * n // SCORE_BINS, min(place + 3, SCORE_BINS) * n // SCORE_BINS
-        scores.persistence[place] = (totals[last] - totals[first] + 4 * scores.mean_persistence) / (last - first + 4)
+        fits = samples[last].fits_before - samples[first].fits_before
+        scores.persistence[place] = (fits + 4 * scores.mean_persistence) / (last - first + 4)
     scores.n_ranked = scores.n_sampled
 
 
@@ -125,10 +132,9 @@ def remember_link(scene: Record, track: Record, wobble: float) -> None:
     """Learn from a track that has just been followed from one frame to the next."""
     scene.n_links += 1
     rate = max(1 / (scene.n_links + 2), 1 / _MEMORY_LINKS)
-    shape = track.last_shape
-    for axis in range(4):
-        scene.error[axis] = toward(scene.error[axis], abs(track.innovation[axis]), rate)
-        scene.speed[axis] = toward(scene.speed[axis], abs(track.quick.velocity[axis]) / shape[WIDTH + axis % 2], rate)
+    shape = quad(track.last_shape)
+    store(scene.error, toward(quad(scene.error), abs(quad(track.innovation)), rate))
+    store(scene.speed, toward(quad(scene.speed), abs(quad(track.quick.velocity)) / sizes(shape), rate))
     scene.slow_error = toward(scene.slow_error, track.slow.error, rate)
     scene.quick_error = toward(scene.quick_error, track.quick.error, rate)
     first = rate if scene.size else 1.0

@@ -12,14 +12,15 @@ from trackwright.core.compiled import unchecked
 from trackwright.core.errors import InputError
 from trackwright.io.tensors import Arrays, flatten, restore
 from trackwright.tracking.calibration import new_scene
-from trackwright.tracking.gating import MOST_PAIRS_A_TRACK
+from trackwright.tracking.inputs import FLOAT
 from trackwright.tracking.motion import move_camera
-from trackwright.tracking.policy import CONTEST, POLICY, VERDICT
+from trackwright.tracking.policy import POLICY
+from trackwright.tracking.room import new_room
 from trackwright.tracking.state import SCENE, TRACK
 from trackwright.tracking.step import NO_ROOM, step
 
 NO_EMBEDDINGS = np.empty((0, 0), np.float32)
-_FIRST_CAPACITY = 64
+_FIRST_CAPACITY = 256
 
 
 class Frame(NamedTuple):
@@ -33,9 +34,8 @@ class Frame(NamedTuple):
 
 @cache
 def _direct_step() -> Callable[..., int]:
-    scene, tracks, policy, contests, verdicts = (np.empty(0, kind) for kind in (SCENE, TRACK, POLICY, CONTEST, VERDICT))
-    rows = np.empty((0, 8))
-    return unchecked(step, scene, tracks, NO_EMBEDDINGS, policy, contests, verdicts, rows, rows, NO_EMBEDDINGS, 0.0)
+    room = new_room(np.empty(0, SCENE), np.empty(0, POLICY), np.empty(0, TRACK), NO_EMBEDDINGS)
+    return unchecked(step, room, room.rows, NO_EMBEDDINGS, 0.0)
 
 
 class Engine:
@@ -48,20 +48,17 @@ class Engine:
             raise InputError(f"frame_size must be a positive width and height, not {frame_size}")
         self.policy, self._nominal_step = policy, 1 / fps
         self.scene = new_scene(fps, frame_size)
-        self._n_contests, self._n_verdicts = self.scene["n_contests"], self.scene["n_verdicts"]
         self.tracks = np.zeros(0, TRACK)
         self.looks = NO_EMBEDDINGS
         self.reserve(_FIRST_CAPACITY)
         self._step = _direct_step()
 
     def reserve(self, capacity: int) -> None:
-        extra = capacity - len(self.tracks)
-        self.tracks = np.concatenate([self.tracks, np.zeros(extra, TRACK)], dtype=TRACK)
-        self.looks = np.pad(self.looks, ((0, extra), (0, 0)))
-        self._contests = np.empty(capacity * MOST_PAIRS_A_TRACK, CONTEST)
-        self._verdicts = np.empty(capacity, VERDICT)
-        self._contest_bytes, self._verdict_bytes = self._contests.view("u1").data, self._verdicts.view("u1").data
-        self._rows = np.empty((capacity, 8))
+        tracks, looks = np.zeros(capacity, TRACK), np.zeros((capacity, self.looks.shape[1]), np.float32)
+        tracks[: len(self.tracks)], looks[: len(self.looks)] = self.tracks, self.looks
+        self.tracks, self.looks, self.room = tracks, looks, new_room(self.scene, self.policy, tracks, looks)
+        rows = self.room.rows
+        self._first_rows = cache(lambda count: rows[:count])
 
     def advance(
         self, detections: Floats, time: float, embeddings: Floats = NO_EMBEDDINGS, warp: Floats | None = None
@@ -72,27 +69,16 @@ class Engine:
         """
         if warp is not None:
             move_camera(self.scene, self.tracks, warp)
-        detections = np.ascontiguousarray(detections, np.float64)  # The step does not check its arguments.
+        detections = np.ascontiguousarray(detections, FLOAT)  # The step does not check its arguments.
         if embeddings is not NO_EMBEDDINGS:
             embeddings = np.ascontiguousarray(embeddings, np.float32)
             if len(embeddings) and embeddings.shape[1] != self.looks.shape[1]:
                 self.scene["looks"] = 0
                 self.looks = np.zeros((len(self.tracks), embeddings.shape[1]), np.float32)
-        while True:
-            n_rows = self._step(
-                self.scene, self.tracks, self.looks, self.policy, self._contests, self._verdicts, self._rows,
-                detections, embeddings, time,
-            )  # fmt: skip
-            if n_rows != NO_ROOM:
-                return self._rows[:n_rows]
+                self.room = self.room._replace(looks=self.looks)
+        while (n_rows := self._step(self.room, detections, embeddings, time)) == NO_ROOM:
             self.reserve(2 * len(self.tracks))
-
-    def last_decisions(self) -> tuple[memoryview, memoryview]:
-        """The bytes of the last frame's contests and verdicts."""
-        return (
-            self._contest_bytes[: self._n_contests[0] * CONTEST.itemsize],
-            self._verdict_bytes[: self._n_verdicts[0] * VERDICT.itemsize],
-        )
+        return self._first_rows(n_rows)
 
     def restart(self) -> None:
         """Forget the tracks and the time, and keep what has been learned about the footage."""

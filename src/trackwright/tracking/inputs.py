@@ -1,34 +1,49 @@
 """What callers give a tracker, checked and turned into arrays."""
 
 import logging
+import math
 from typing import Any
 
 import numpy as np
 
 from trackwright.core.arrays import Floats, Image
+from trackwright.core.boxes import MAX_OVERLAPS_A_FRAME, refuse_pile
 from trackwright.core.errors import InputError
+from trackwright.io.limits import MAX_BOXES_A_FRAME
 
 log = logging.getLogger(__name__)
-MOST_BOXES_A_FRAME = 20_000
+_FEWEST_IN_A_PILE = math.isqrt(2 * MAX_OVERLAPS_A_FRAME)
+FLOAT = np.dtype(np.float64)
+_USUAL_TYPES = (FLOAT, np.dtype(np.float32))
 
 
 def as_detections(detections: Any) -> Floats:
     """A new (N, 5) or (N, 6) float64 array, from an array, supervision's Detections or ultralytics' Boxes."""
-    if not isinstance(detections, np.ndarray):
-        detections = _unwrap(detections)
-    rows = _as_numbers(detections, "detections")
-    if rows.ndim != 2 or not 5 <= rows.shape[1] <= 6:
+    return as_rows(detections, refusing_piles=False).copy()
+
+
+def as_rows(detections: Any, refusing_piles: bool = True) -> Floats:
+    """Like `as_detections`, for the built-in tracker. It may be the caller's own array."""
+    if type(detections) is np.ndarray and detections.dtype in _USUAL_TYPES:
+        rows: Floats = np.asarray(detections, FLOAT)
+    else:
+        rows = _as_numbers(_unwrap(detections), "detections")
+    shape = rows.shape
+    if len(shape) != 2 or not 5 <= shape[1] <= 6:
         if rows.size:
-            raise InputError(f"detections must be (N, 5) or (N, 6), x1 y1 x2 y2 score [class], not {rows.shape}")
+            raise InputError(f"detections must be (N, 5) or (N, 6), x1 y1 x2 y2 score [class], not {shape}")
         return np.empty((0, 6))
-    if len(rows) > MOST_BOXES_A_FRAME:
-        raise InputError(f"{len(rows):,} boxes in one frame: the limit is {MOST_BOXES_A_FRAME:,}")
+    if shape[0] > _FEWEST_IN_A_PILE:
+        if len(rows) > MAX_BOXES_A_FRAME:
+            raise InputError(f"{len(rows):,} boxes in one frame: the limit is {MAX_BOXES_A_FRAME:,}")
+        if refusing_piles:
+            refuse_pile(rows)
     return rows
 
 
 def _as_numbers(values: Any, name: str) -> Floats:
     try:
-        return np.array(values, np.float64, order="C")
+        return np.array(values, FLOAT, order="C")
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be rows of numbers: {error}") from error
 

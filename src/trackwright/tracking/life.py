@@ -3,7 +3,8 @@
 from trackwright.core.arrays import Record
 from trackwright.core.compiled import fast
 from trackwright.tracking.calibration import remember_link
-from trackwright.tracking.geometry import difference, edge_nearness, overlap, quad, store, toward
+from trackwright.tracking.geometry import difference, edge_nearness, overlap, toward
+from trackwright.tracking.lanes import four, quad, store
 from trackwright.tracking.motion import follow, start_filter
 from trackwright.tracking.state import HEIGHT, WIDTH, State
 
@@ -26,12 +27,13 @@ def start(track: Record, sighting: Record, place: int, scene: Record) -> None:
     store(track.last_shape, shape)
     store(track.predicted, shape)
     store(track.error, quad(scene.error))
-    store(track.spread, (0.1, 0.1, 0.1, 0.1))
-    store(track.innovation, (0.0, 0.0, 0.0, 0.0))
+    store(track.spread, four(0.1, 0.1, 0.1, 0.1))
+    store(track.innovation, four(0, 0, 0, 0))
     track.first_time, track.hits, track.proof, track.misses = scene.time, 1, 1, 0
     track.hit_rate = track.usual_fit = 0.7
     track.peak_level = 0.0
-    track.birth_excuse = 1.0 if scene.n_frames == 1 else max(edge_nearness(shape, scene))
+    across, down = edge_nearness(shape, scene)
+    track.birth_excuse = 1.0 if scene.n_frames == 1 else max(across, down)
     track.link_score = 0.0
     track.sighting, track.last_detection = place, -1
     track.usual = sighting.quality
@@ -47,8 +49,7 @@ def extend(track: Record, sighting: Record, scene: Record) -> None:
     fit, rate = overlap(shape, quad(track.predicted)), max(1 / (track.hits + 1), 0.1)
     if track.misses == 0 and track.proof:
         sighting.fit = fit
-        for axis in range(4):
-            track.error[axis] = toward(track.error[axis], abs(track.innovation[axis]), min(rate, 0.25))
+        store(track.error, toward(quad(track.error), abs(quad(track.innovation)), min(rate, 0.25)))
         if track.id or scene.n_links < _FIRST_LINKS:
             remember_link(scene, track, abs(change[WIDTH]) + abs(change[HEIGHT]))
     usual, quality = track.usual, sighting.quality
@@ -61,14 +62,17 @@ def extend(track: Record, sighting: Record, scene: Record) -> None:
     track.usual_fit, track.hit_rate = toward(track.usual_fit, fit, rate), toward(track.hit_rate, 1.0, 0.1)
     track.proof += track.hits > 1 or track.misses == 0
     track.hits, track.misses = track.hits + 1, 0
-
-    # Boyer and Moore's vote finds the majority class in constant memory.
-    track.class_lead += 1 if sighting.class_id == track.class_id else -1
-    if track.class_lead < 0:
-        track.class_id, track.class_lead = sighting.class_id, 1
+    vote(track, sighting.class_id)
     if track.state == State.LOST:
         track.state = State.TRACKED.value
     _take(track, sighting, scene)
+
+
+@fast
+def vote(tally: Record, class_id: float) -> None:
+    """Boyer and Moore's vote, which finds the majority class of a track or a chain in constant memory."""
+    tally.class_id = tally.class_id if tally.class_lead else class_id
+    tally.class_lead += 1 if class_id == tally.class_id else -1
 
 
 @fast

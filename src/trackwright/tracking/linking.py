@@ -2,17 +2,19 @@
 
 import math
 
-import numpy as np
-
-from trackwright.core.arrays import Floats, Record, Records
-from trackwright.core.assignment import assign
+from trackwright.core.arrays import Floats, Integers, Record, Records
+from trackwright.core.assignment import assign_into
 from trackwright.core.compiled import fast
 from trackwright.tracking.calibration import likeness, look_distance, look_worth, remember_looks
-from trackwright.tracking.features import describe_link
-from trackwright.tracking.gating import COPY_IOU, LEAST_SCORE, Strips, top_two, within
-from trackwright.tracking.geometry import difference, quad, ratio, squared, toward
+from trackwright.tracking.features import describe_footage, describe_link
+from trackwright.tracking.gating import COPY_IOU, LEAST_SCORE, top_two
+from trackwright.tracking.geometry import difference, squared, toward
+from trackwright.tracking.lanes import four, quad
+from trackwright.tracking.perceptron import evaluate
 from trackwright.tracking.policy import is_hopeless, is_sure, judge_link
+from trackwright.tracking.room import Room
 from trackwright.tracking.state import WIDTH, X
+from trackwright.tracking.strips import Strips, within
 
 _LONGEST_LEAP = 3.5
 """In box sizes."""
@@ -38,35 +40,47 @@ def compare_looks(
 
 
 @fast
-def link(pairs: Records, tracks: Records, sightings: Records, contests: Records, policy: Record, scene: Record) -> None:
+def link(pairs: Records, tracks: Records, sightings: Records, room: Room) -> None:
     """Take the sure pairs, have the network judge the rest, and assign those exactly."""
+    scene, contests, places = room.scenes[0], room.contests, room.places
     for track in tracks:
         track.sighting = -1
-    for pair in pairs:
-        track, sighting = tracks[pair.track], sightings[pair.sighting]
-        if pair.sighting == track.best_sighting and pair.look > -0.5 and is_sure(track, sighting):
-            _join(pair, track, sighting)
-
-    starts, columns = np.zeros(len(tracks) + 1, np.int64), np.empty(len(pairs), np.int64)
-    gains = np.empty(len(pairs))
-    scene.n_contests = 0
+    count = 0
     for place in range(len(pairs)):
-        pair = pairs[place]
+        pair, places[count] = pairs[place], place
         track, sighting = tracks[pair.track], sightings[pair.sighting]
-        columns[place], gains[place] = pair.sighting, 0.0
-        starts[pair.track + 1] += 1
-        if track.sighting < 0 and sighting.track < 0 and not is_hopeless(pair, track, sighting):
-            contest = contests[scene.n_contests]
-            scene.n_contests += 1
-            contest.previous, contest.detection = track.last_detection, scene.n_detections + sighting.index
-            describe_link(contest.features, pair, track, sighting, scene)
-            gains[place] = judge_link(policy, contest, pair.score)
-    if scene.n_contests:
-        for row in range(len(tracks)):
-            starts[row + 1] += starts[row]
-        for place in assign(starts, columns, gains, len(sightings)):
-            if place >= 0:
-                _join(pairs[place], tracks[pairs[place].track], sightings[pairs[place].sighting])
+        count += (pair.sighting == track.best_sighting) & (pair.look > -0.5) & is_sure(track, sighting)
+    for place in places[:count]:
+        _join(pairs[place], tracks, sightings)
+
+    count = 0
+    for place in range(len(pairs)):
+        pair, places[count] = pairs[place], place
+        track, sighting = tracks[pair.track], sightings[pair.sighting]
+        count += (track.sighting < 0) & (sighting.track < 0) & (not is_hopeless(pair, track, sighting))
+    scene.n_contests, footage = count, describe_footage(scene)
+    for cell in range(count):
+        pair, contest, room.order[cell] = pairs[places[cell]], contests[cell], cell
+        track, sighting = tracks[pair.track], sightings[pair.sighting]
+        contest.previous, contest.detection = track.last_detection, scene.n_detections + sighting.index
+        describe_link(contest.features, pair, track, sighting, scene, footage)
+    evaluate(room.policies[0].link, contests, room.order[:count], room.outputs)
+    _assign(pairs, places[:count], tracks, sightings, room)
+
+
+@fast
+def _assign(pairs: Records, contested: Integers, tracks: Records, sightings: Records, room: Room) -> None:
+    starts, columns, gains, chosen, state, reached = room.matching
+    n_rows, last_track = 0, -1
+    for cell in range(len(contested)):
+        pair, starts[n_rows] = pairs[contested[cell]], cell
+        n_rows, last_track = n_rows + (pair.track != last_track), pair.track
+        columns[cell], gains[cell] = pair.sighting, judge_link(room.contests[cell], pair.score, room.outputs[cell])
+    starts[n_rows] = len(contested)
+    assign_into(starts, columns, gains, chosen[:n_rows], state[: len(sightings)], reached)
+    for cell in chosen[:n_rows]:
+        if cell >= 0:
+            _join(pairs[contested[cell]], tracks, sightings)
 
 
 @fast
@@ -80,10 +94,11 @@ def leap(tracks: Records, sightings: Records, strips: Strips) -> None:
         if track.hits > 1 or track.misses or track.id or track.sighting >= 0 or track.last.strength < 0.5:
             continue
         shape, nearest = quad(track.last_shape), _LONGEST_LEAP**2
-        for column in within(strips, shape[X], _LONGEST_LEAP * shape[WIDTH]):
+        start, stop = within(strips, shape[X], _LONGEST_LEAP * shape[WIDTH])
+        for column in range(start, stop):
             sighting = sightings[column]
             free = sighting.track < 0 and sighting.quality.outdone <= COPY_IOU and sighting.quality.strength >= 0.5
-            distance = squared(ratio(difference(quad(sighting.shape), shape), (1.0, 1.0, 0.1, 0.1)))
+            distance = squared(difference(quad(sighting.shape), shape) * four(1, 1, 10, 10))
             if free and sighting.class_id == track.class_id and distance < nearest:
                 track.sighting, nearest = column, distance
         if track.sighting >= 0:
@@ -92,7 +107,8 @@ def leap(tracks: Records, sightings: Records, strips: Strips) -> None:
 
 
 @fast
-def _join(pair: Record, track: Record, sighting: Record) -> None:
+def _join(pair: Record, tracks: Records, sightings: Records) -> None:
+    track, sighting = tracks[pair.track], sightings[pair.sighting]
     track.sighting, track.link_score, sighting.track = pair.sighting, pair.score, pair.track
 
 

@@ -5,10 +5,11 @@ A model of zeros therefore tracks by geometry alone, and a trained one stays nea
 
 import numpy as np
 
-from trackwright.core.arrays import Record
+from trackwright.core.arrays import Floats, Integers, Record, Records
 from trackwright.core.compiled import fast
 from trackwright.tracking.features import AXES, LINK_FEATURES, TRACK_FEATURES
-from trackwright.tracking.geometry import Quad, quad
+from trackwright.tracking.geometry import sizes
+from trackwright.tracking.lanes import Quad, four, quad
 from trackwright.tracking.perceptron import evaluate, network_dtype
 from trackwright.tracking.rewind.features import BOX_FEATURES, JOIN_FEATURES
 from trackwright.tracking.state import FOUR, HEIGHT, WIDTH, X, Y, record
@@ -77,8 +78,8 @@ LEAST_KEEP = -4.0
 @fast
 def is_sure(track: Record, sighting: Record) -> bool:
     """Whether a track's best pair is so far ahead of its rivals that no network need look."""
-    established = track.misses == 0 and track.hits >= 3 and track.best >= max(sighting.best, _SURE_SCORE)
-    return bool(established and track.best - max(track.second, sighting.second) > _SURE_LEAD)
+    established = (track.misses == 0) & (track.hits >= 3) & (track.best >= max(sighting.best, _SURE_SCORE))
+    return bool(established & (track.best - max(track.second, sighting.second) > _SURE_LEAD))
 
 
 @fast
@@ -88,47 +89,44 @@ def is_hopeless(pair: Record, track: Record, sighting: Record) -> bool:
 
 
 @fast
-def judge_link(policy: Record, contest: Record, geometric_score: float) -> float:
+def judge_link(contest: Record, geometric_score: float, outputs: Floats) -> float:
     """The log odds of a link, against leaving both sides unmatched."""
     features = contest.features
     contest.prior = geometric_score / 2 + 2 * features.look + 2 * (features.quality.strength - 0.8)
-    contest.logit = contest.prior + evaluate(policy.link, features)[0]
-    return float(contest.logit if features.believed else contest.logit - _ACTIVE_HANDICAP)
+    contest.logit = contest.prior + outputs[0]
+    return float(contest.logit - _ACTIVE_HANDICAP * (1 - features.believed))
 
 
 @fast
-def judge_track(policy: Record, verdict: Record, scene: Record) -> tuple[Quad, float]:
-    """Set the log odds of reporting a track. Returns its refined box, and the log odds of keeping it."""
-    features = verdict.features
-    if verdict.seen:
-        usual, now = features.history.usual, features.quality
-        verdict.prior = 2 * (usual.level + usual.strength + now.level + now.strength) - 2 - features.history.novelty
-        outputs = evaluate(policy.seen, features)
-    else:
-        verdict.prior = -1.0 - features.history.unseen
-        outputs = evaluate(policy.hidden, features)
-    return conclude(verdict, outputs, scene), outputs[KEEP]
+def track_prior(verdict: Record) -> float:
+    """The hand-set log odds of reporting a track."""
+    history, now = verdict.features.history, verdict.features.quality
+    if not verdict.seen:
+        return float(-1.0 - history.unseen)
+    return float(2 * (history.usual.level + history.usual.strength + now.level + now.strength) - 2 - history.novelty)
 
 
 @fast
-def conclude(verdict: Record, outputs: tuple[float, ...], scene: Record) -> Quad:
+def ask_about_boxes(seen: Record, hidden: Record, verdicts: Records, order: Integers, outputs: Floats) -> None:
+    """Set the outputs for each verdict, from the network for its kind. `order` is scratch."""
+    n_seen = 0
+    for place in range(len(verdicts)):
+        order[n_seen] = order[len(verdicts) - 1 - (place - n_seen)] = place
+        n_seen += verdicts[place].seen
+    for network, start, stop in ((seen, 0, n_seen), (hidden, n_seen, len(verdicts))):
+        evaluate(network, verdicts, order[start:stop], outputs)
+
+
+@fast
+def conclude(verdict: Record, outputs: Floats, scene: Record) -> Quad:
     """Set a verdict's logit, and return its box: pulled toward two other estimates of it, and nudged."""
     verdict.logit = verdict.prior + outputs[REPORT]
-    x, y, width, height = quad(verdict.shape)
-    if verdict.seen and scene.wobble < _LEAST_WOBBLE:  # Boxes that have shown no noise are taken at their word.
+    shape = quad(verdict.shape)
+    if scene.wobble < _LEAST_WOBBLE and verdict.seen:  # Boxes that have shown no noise are taken at their word.
         if scene.n_links and verdict.features.quality.strength > 0.8:
             verdict.logit = max(verdict.logit, 2.0)
-        return x, y, width, height
-    return (
-        x + width * _move(verdict, outputs, X),
-        y + height * _move(verdict, outputs, Y),
-        width * max(1 + _move(verdict, outputs, WIDTH), 0.2),
-        height * max(1 + _move(verdict, outputs, HEIGHT), 0.2),
-    )
-
-
-@fast
-def _move(verdict: Record, outputs: tuple[float, ...], axis: int) -> float:
-    first = outputs[FIRST_PULL + axis] * verdict.first_offset[axis]
-    second = (USUAL_PULL + outputs[SECOND_PULL + axis]) * verdict.second_offset[axis]
-    return float(first + second + NUDGE_UNIT * outputs[NUDGE + axis])
+        return shape
+    first = quad(outputs[FIRST_PULL:]) * quad(verdict.first_offset)
+    second = (USUAL_PULL + quad(outputs[SECOND_PULL:])) * quad(verdict.second_offset)
+    move = first + second + NUDGE_UNIT * quad(outputs[NUDGE:])
+    return shape + sizes(shape) * four(move[X], move[Y], max(move[WIDTH], -0.8), max(move[HEIGHT], -0.8))

@@ -146,5 +146,5 @@ SCENE = record(
 )
 """What a tracker has learned about its footage."""
 
-PAIR = record(track="i8", sighting="i8", score="f8", look="f8")
-"""A track and a sighting within its gate."""
+PAIR = record(track="u4", sighting="u4", distance="f8", score="f8", look="f8")
+"""A track and a sighting within its gate. An unsigned index spares Numba the test for one from the end."""

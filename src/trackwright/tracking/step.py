@@ -1,67 +1,55 @@
 """The frame loop of the built-in tracker."""
 
-import numpy as np
-
 from trackwright.core.arrays import Floats, Record, Records
-from trackwright.core.compiled import compiled, fast
+from trackwright.core.compiled import fast, lean
 from trackwright.tracking import life
 from trackwright.tracking.calibration import advance_clock, judge_scores, remember_outcome, remember_scores
-from trackwright.tracking.features import describe_track
-from trackwright.tracking.gating import (
-    COPY_IOU,
-    MOST_PAIRS_A_TRACK,
-    Strips,
-    compare_sightings,
-    cover,
-    find_pairs,
-    link_prior,
-    sort_sightings,
-)
-from trackwright.tracking.geometry import Quad, contrast, corners, difference, quad, store
+from trackwright.tracking.features import Footage, describe_footage, describe_track
+from trackwright.tracking.gating import COPY_IOU, compare_sightings, cover, find_pairs, link_prior
+from trackwright.tracking.geometry import contrast, corners, difference
+from trackwright.tracking.lanes import Quad, quad, store
 from trackwright.tracking.linking import compare_looks, leap, learn_looks, link
-from trackwright.tracking.motion import common_shift, forecasts, predict, shift_track
-from trackwright.tracking.policy import LEAST_BIRTH, LEAST_GUESS, LEAST_KEEP, judge_track
-from trackwright.tracking.state import PAIR, SIGHTING, State
+from trackwright.tracking.motion import common_shift, expect_error, forecasts, predict, shift_track
+from trackwright.tracking.policy import (
+    KEEP,
+    LEAST_BIRTH,
+    LEAST_GUESS,
+    LEAST_KEEP,
+    ask_about_boxes,
+    conclude,
+    track_prior,
+)
+from trackwright.tracking.room import Room
+from trackwright.tracking.state import State
+from trackwright.tracking.strips import Strips, sort_sightings
 
 NO_ROOM = -1
 _TWIN_IOU = 0.8
 
 
-@compiled
-def step(
-    scenes: Records,
-    all_tracks: Records,
-    looks: Floats,
-    policies: Records,
-    contests: Records,
-    verdicts: Records,
-    rows: Floats,
-    detections: Floats,
-    embeddings: Floats,
-    time: float,
-) -> int:
-    """Track one frame and return the number of `rows` written, or NO_ROOM with nothing changed.
-
-    `contests` and `verdicts` are left holding what the networks were asked, which is what training reads.
-    """
-    scene, policy = scenes[0], policies[0]
-    if scene.n_tracks + len(detections) > len(all_tracks):
+@lean
+def step(room: Room, detections: Floats, embeddings: Floats, time: float) -> int:
+    """Track one frame and return the number of `room.rows` written, or NO_ROOM with nothing changed."""
+    scene, looks, strips = room.scenes[0], room.looks, room.strips
+    if scene.n_tracks + len(detections) > len(room.tracks):
         return NO_ROOM
     advance_clock(scene, time)
-    tracks = _drop_ended(all_tracks, looks, scene)
+    _drop_ended(room.tracks, looks, scene)
+    tracks = room.tracks[: scene.n_tracks]
 
-    sightings = np.empty(len(detections), SIGHTING)
-    strips = sort_sightings(detections, sightings)
-    sightings = sightings[: strips.starts[-1]]
-    judge_scores(scene, sightings)
-    compare_sightings(sightings, strips)
+    sightings = room.sightings[: sort_sightings(detections, room.sightings, strips)]
+    judge_scores(scene, sightings, room.samples)
+    compare_sightings(sightings, strips, room.pairs)
 
-    for track in tracks:
+    for track in tracks:  # In short loops, the processor works on several tracks at once.
         predict(track, scene)
+    for track in tracks:
+        expect_error(track, scene)
+    for track in tracks:
         track.prior = link_prior(track, scene)
-    pairs = _gate(tracks, sightings, strips, scene)
+    pairs = room.pairs[: _gate(tracks, sightings, strips, room.pairs, scene)]
     compare_looks(pairs, tracks, sightings, looks, embeddings, scene)
-    link(pairs, tracks, sightings, contests, policy, scene)
+    link(pairs, tracks, sightings, room)
     leap(tracks, sightings, strips)
 
     for track in tracks:
@@ -70,56 +58,46 @@ def step(
             life.extend(track, sightings[track.sighting], scene)
         else:
             life.miss(track)
-    tracks = _start_tracks(all_tracks, looks, sightings, scene)
+    _start_tracks(room.tracks, looks, sightings, scene)
+    tracks = room.tracks[: scene.n_tracks]
     remember_scores(scene, sightings)
     if len(embeddings):
         learn_looks(tracks, sightings, looks, embeddings, scene)
 
-    n_rows = scene.n_verdicts = 0
-    for track in tracks:
-        if _is_due(track):
-            _open_verdict(verdicts[scene.n_verdicts], track, tracks, sightings, strips, scene)
-            scene.n_verdicts += 1
-    place = 0
-    for track in tracks:  # A loop of its own, so that no network waits for its features.
-        if _is_due(track):
-            shape = _decide(verdicts[place], track, policy, scene)
-            place += 1
-            if track.reported:
-                _write_row(rows[n_rows], shape, track, -1 if track.misses else sightings[track.sighting].index)
-                n_rows += 1
+    n_rows = _report(tracks, sightings, room)
     scene.n_dropped += len(detections) - len(sightings)
     scene.n_detections += len(detections)
     return n_rows
 
 
 @fast
-def _drop_ended(all_tracks: Records, looks: Floats, scene: Record) -> Records:
+def _drop_ended(all_tracks: Records, looks: Floats, scene: Record) -> None:
     for row in range(scene.n_tracks - 1, -1, -1):
         if life.has_ended(all_tracks[row], scene):
             scene.n_tracks -= 1
             all_tracks[row] = all_tracks[scene.n_tracks]
             for place in range(looks.shape[1]):
                 looks[row, place] = looks[scene.n_tracks, place]
-    return all_tracks[: scene.n_tracks]
 
 
 @fast
-def _gate(tracks: Records, sightings: Records, strips: Strips, scene: Record) -> Records:
-    """The pairs worth judging, found again if the whole scene turns out to have moved."""
-    pairs = np.empty(len(tracks) * MOST_PAIRS_A_TRACK, PAIR)
-    n_pairs = find_pairs(tracks, sightings, strips, pairs)
-    across, down = common_shift(tracks, sightings)
-    scene.shift[0], scene.shift[1] = across, down
-    if across or down:
+def _gate(tracks: Records, sightings: Records, strips: Strips, pairs: Records, scene: Record) -> int:
+    """List and count the pairs worth judging, once more if the whole scene turns out to have moved."""
+    shifted = False
+    while True:
+        n_pairs = find_pairs(tracks, sightings, strips, pairs)
+        if shifted:
+            return n_pairs
+        across, down = common_shift(tracks, sightings)
+        scene.shift[0], scene.shift[1], shifted = across, down, True
+        if not (across or down):
+            return n_pairs
         for track in tracks:
             shift_track(track, across, down)
-        n_pairs = find_pairs(tracks, sightings, strips, pairs)
-    return pairs[:n_pairs]
 
 
 @fast
-def _start_tracks(all_tracks: Records, looks: Floats, sightings: Records, scene: Record) -> Records:
+def _start_tracks(all_tracks: Records, looks: Floats, sightings: Records, scene: Record) -> None:
     """Every free sighting starts an Active track, unless its twin has a track or a better claim to one."""
     for place in range(len(sightings)):
         sighting = sightings[place]
@@ -131,18 +109,38 @@ def _start_tracks(all_tracks: Records, looks: Floats, sightings: Records, scene:
             life.start(all_tracks[sighting.track], sighting, place, scene)
             for axis in range(looks.shape[1]):
                 looks[sighting.track, axis] = 0
-    return all_tracks[: scene.n_tracks]
+
+
+@fast
+def _report(tracks: Records, sightings: Records, room: Room) -> int:
+    """Judge the tracks that are due, write the rows of those to be shown, and return their number."""
+    scene, policy, due = room.scenes[0], room.policies[0], room.places
+    count = 0
+    for row in range(len(tracks)):
+        due[count] = row
+        count += _is_due(tracks[row])
+    scene.n_verdicts, verdicts, footage = count, room.verdicts[:count], describe_footage(scene)
+    for place in range(count):
+        _open_verdict(verdicts[place], tracks[due[place]], tracks, sightings, room.strips, scene, footage)
+    ask_about_boxes(policy.seen, policy.hidden, verdicts, room.order, room.outputs)
+    n_rows = 0
+    for place in range(count):
+        track = tracks[due[place]]
+        shape = _decide(verdicts[place], room.outputs[place], track, scene)
+        _write_row(room.rows[n_rows], shape, track, -1 if track.misses else sightings[track.sighting].index)
+        n_rows += track.reported
+    return n_rows
 
 
 @fast
 def _is_due(track: Record) -> bool:
     """A track that stays out of sight is looked at again after 1, 2, 4, ... frames."""
-    return bool(track.misses == 0 or (track.id and (track.reported or track.misses & (track.misses - 1) == 0)))
+    return bool((track.misses == 0) | (track.id > 0) & (track.reported | (track.misses & (track.misses - 1) == 0)))
 
 
 @fast
 def _open_verdict(
-    verdict: Record, track: Record, tracks: Records, sightings: Records, strips: Strips, scene: Record
+    verdict: Record, track: Record, tracks: Records, sightings: Records, strips: Strips, scene: Record, footage: Footage
 ) -> None:
     """Set out a track's box, two other estimates of it, and its features."""
     features = verdict.features
@@ -166,19 +164,20 @@ def _open_verdict(
     store(verdict.shape, shape)
     store(verdict.first_offset, to_first)
     store(verdict.second_offset, to_second)
-    describe_track(features, track, shape, to_first, to_second, scene)
+    describe_track(features, track, shape, to_first, to_second, scene, footage)
+    verdict.prior = track_prior(verdict)
 
 
 @fast
-def _decide(verdict: Record, track: Record, policy: Record, scene: Record) -> Quad:
+def _decide(verdict: Record, outputs: Floats, track: Record, scene: Record) -> Quad:
     """Report the track or not, give it an identity when it is first believed, or end it. Returns its box."""
-    shape, keep = judge_track(policy, verdict, scene)
+    shape = conclude(verdict, outputs, scene)
     threshold = (0.0 if track.id else LEAST_BIRTH) if verdict.seen else LEAST_GUESS
     track.reported = verdict.logit > threshold and (track.id > 0 or life.is_proven(track.proof, scene))
     if track.reported and track.state == State.ACTIVE:
         scene.n_identities += 1
         track.state, track.id = State.TRACKED.value, scene.n_identities
-    elif not verdict.seen and keep < LEAST_KEEP:
+    elif not verdict.seen and outputs[KEEP] < LEAST_KEEP:
         track.state = State.INACTIVE.value
     return shape
 

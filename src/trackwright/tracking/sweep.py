@@ -15,10 +15,6 @@ class Sweep(NamedTuple):
     verdicts: Records
     verdict_frames: Integers
     """Counted from 0, in the order given."""
-    times: Floats
-    """Of each frame, on the tracker's own clock."""
-    shifts: Floats
-    """(frames, 2): how far the whole scene moved into each frame, beyond the camera motion given."""
 
     def previous(self, n_detections: int) -> Integers:
         """Each detection's predecessor in its track, or -1."""
@@ -28,37 +24,15 @@ class Sweep(NamedTuple):
 
 
 def sweep(engine: Engine, frames: Iterable[Frame]) -> Sweep:
-    contests, verdicts, counts, times, shifts = bytearray(), bytearray(), [], [], []
-    time, shift = engine.scene["time"], engine.scene["shift"][0]
+    contests, verdicts, counts = bytearray(), bytearray(), []
+    n_contests, n_verdicts = engine.scene["n_contests"], engine.scene["n_verdicts"]
     for frame in frames:
         engine.advance(*frame)
-        asked, judged = engine.last_decisions()
-        contests += asked
-        verdicts += judged
-        counts.append(len(judged) // VERDICT.itemsize)
-        times.append(time[0])
-        shifts.append(shift.tolist())
+        contests += engine.room.contests[: n_contests[0]].tobytes()
+        verdicts += engine.room.verdicts[: n_verdicts[0]].tobytes()
+        counts.append(n_verdicts[0])
     verdict_frames = np.repeat(np.arange(len(counts)), counts)
-    return Sweep(
-        np.frombuffer(contests, CONTEST),
-        np.frombuffer(verdicts, VERDICT),
-        verdict_frames,
-        np.array(times),
-        np.array(shifts),
-    )
-
-
-def reverse(frames: list[Frame]) -> list[Frame]:
-    """The same frames with time running backward."""
-    undone = [None if frame.warp is None else _inverse(frame.warp) for frame in frames[:0:-1]]
-    return [
-        Frame(frame.detections, -frame.time, frame.embeddings, warp)
-        for frame, warp in zip(frames[::-1], [None, *undone], strict=True)
-    ]
-
-
-def _inverse(warp: Floats) -> Floats:
-    return np.linalg.inv(np.vstack([warp, (0, 0, 1)]))[:2]
+    return Sweep(np.frombuffer(contests, CONTEST), np.frombuffer(verdicts, VERDICT), verdict_frames)
 
 
 def link_probabilities(logits: Floats, rows: Integers, columns: Integers) -> Floats:

@@ -11,6 +11,7 @@ from trackwright.core.errors import InputError
 from trackwright.core.observations import DEFAULT_FPS
 from trackwright.io.tensors import Arrays, read_arrays, under, write_arrays
 from trackwright.tracking.engine import Engine, Frame
+from trackwright.tracking.inputs import as_rows
 from trackwright.tracking.intake import Intake
 from trackwright.tracking.model import BUILTIN, Model, ModelLike, as_model
 from trackwright.tracking.rewind.rewinder import Rewinder
@@ -23,7 +24,7 @@ class Tracker:
     """Gives identities to each frame's detections.
 
     Args:
-        fps: The frame rate, which sets the time between calls that give no `time`.
+        fps: The frame rate, which sets the time between calls that give no `time`. It is 30 if not given.
         frame_size: Width and height, in the boxes' units. It tells an object that leaves from one that is hidden.
         model: A trained model or its file, in place of the built-in one.
         delay: Seconds of hindsight. Raising it mends more identities and gaps, and `update` answers that much later.
@@ -31,13 +32,14 @@ class Tracker:
 
     def __init__(
         self,
-        fps: float = DEFAULT_FPS,
+        fps: float | None = None,
         frame_size: tuple[int, int] | None = None,
         model: ModelLike = None,
         delay: float = 0.0,
     ) -> None:
         if not 0 <= delay <= _LONGEST_DELAY_SECONDS:
             raise InputError(f"delay must be between 0 and {_LONGEST_DELAY_SECONDS} seconds, not {delay}")
+        fps = DEFAULT_FPS if fps is None else fps
         self.model = as_model(model)
         self._engine = Engine(self.model.policy, fps, frame_size)
         self.fps, self.delay = float(fps), float(delay)
@@ -52,7 +54,8 @@ class Tracker:
 
         Args:
             detections: (N, 5) or (N, 6) rows of x1, y1, x2, y2, score and class, supervision's `Detections`,
-                ultralytics' `Boxes`, or None. Scores may have any scale, higher being better.
+                ultralytics' `Boxes`, or None. Scores may have any scale, higher being better. At most 20,000
+                boxes, of which at most 1,000,000 pairs overlap.
             frame: The image, as (height, width, 3) bytes. It gives camera motion and appearance.
             time: In seconds, from any origin. Give it when frames are skipped or uneven.
             embeddings: (N, D) appearance vectors of any length and scale, used in place of the image's colours.
@@ -61,6 +64,8 @@ class Tracker:
             (M, 8) rows of x1, y1, x2, y2, id, score, class and the detection's index, which is -1 for a box
             predicted through a gap.
         """
+        if frame is None and embeddings is None and self._rewinder is None:  # The shortest way, which copies no input.
+            return self._engine.advance(as_rows(detections), self._intake.tick(time)).copy()
         taken = self._intake.take(detections, frame, time, embeddings)
         if self._rewinder is None:
             return self._engine.advance(*taken).copy()

@@ -7,24 +7,25 @@ import numpy as np
 from trackwright.core.arrays import Floats, Record, Records
 from trackwright.core.compiled import compiled, fast
 from trackwright.tracking.calibration import proportions
-from trackwright.tracking.gating import cover, sort_sightings
+from trackwright.tracking.features import mirrored
+from trackwright.tracking.gating import cover
 from trackwright.tracking.geometry import (
-    Quad,
-    blend,
     corners,
     difference,
     edge_nearness,
+    moved,
     pace,
-    quad,
     share_in_view,
     squared,
-    store,
+    toward,
 )
+from trackwright.tracking.lanes import Quad, quad, store
 from trackwright.tracking.life import is_proven
-from trackwright.tracking.perceptron import evaluate
-from trackwright.tracking.policy import conclude
-from trackwright.tracking.rewind.nodes import add, find_chains, fit_line, reach, travel
-from trackwright.tracking.state import FOUR, SIGHTING, X, Y, record
+from trackwright.tracking.policy import BOX_OUTPUTS, ask_about_boxes, conclude
+from trackwright.tracking.rewind.nodes import POINT, find_chains, fit_line, gather, reach
+from trackwright.tracking.room import Room
+from trackwright.tracking.state import FOUR, X, Y, record
+from trackwright.tracking.strips import sort_sightings
 
 MOMENT = record(time="f8", offset=FOUR, first_node="i8")
 """A frame of the window. Adding `offset` to a node's shape puts it in the image."""
@@ -43,11 +44,10 @@ _FITS = record(wide=FOUR, wide_velocity=FOUR, narrow=FOUR, narrow_velocity=FOUR,
 
 
 @compiled
-def find_spots(nodes: Records, moments: Records, first_frame: int, end_frame: int) -> Records:
-    """Every spot in these frames, chain by chain."""
-    chains, spots = find_chains(nodes), np.empty(0, SPOT)
-    for filling in range(2):  # The first sweep only counts.
-        count = 0
+def find_spots(nodes: Records, moments: Records, first_frame: int, end_frame: int) -> tuple[Records, Records]:
+    """The chains, and every spot in these frames in order of frame."""
+    chains, spots, slots = find_chains(nodes), np.empty(0, SPOT), np.zeros(end_frame + 1, np.int64)
+    for filling in range(2):  # The first sweep counts each frame's spots, which gives them their slots.
         for index in range(len(chains)):
             chain = chains[index]
             first, last = nodes[chain.first], nodes[chain.last]
@@ -58,53 +58,89 @@ def find_spots(nodes: Records, moments: Records, first_frame: int, end_frame: in
             while frame > 0 and first.time - moments[frame - 1].time < overhang:
                 frame -= 1
             while frame < end_frame and moments[frame].time <= last.time + overhang:
-                seen = after >= 0 and nodes[after].frame == frame
+                seen = filling and after >= 0 and nodes[after].frame == frame
                 before = after if seen else before
                 if frame >= first_frame:
                     if filling:
-                        spot = spots[count]
+                        spot = spots[slots[frame]]
                         spot.frame, spot.chain, spot.before, spot.after = frame, index, before, after
-                    count += 1
+                    slots[frame + 1 - filling] += 1
                 frame, after = frame + 1, nodes[after].next if seen else after
         if not filling:
-            spots = np.empty(count, SPOT)
-    return spots
+            for frame in range(end_frame):
+                slots[frame + 1] += slots[frame]
+            spots = np.empty(slots[-1], SPOT)
+    return chains, spots
+
+
+@compiled
+def fit_spots(spots: Records, chains: Records, nodes: Records, scenes: Records) -> Records:
+    """Lines at the nodes beside these spots, and at the ends of their chains. The other rows are left unset."""
+    fits, trail = np.empty(len(nodes), _FITS), np.empty(len(nodes), POINT)
+    wanted = np.zeros(len(nodes) + 1, np.int64)  # A node of -1 marks the spare place.
+    for spot in spots:
+        chain = chains[spot.chain]
+        wanted[spot.before] = wanted[spot.after] = wanted[chain.first] = wanted[chain.last] = 1
+    wide_seconds, narrow_seconds = reach(scenes[0], _WIDE_SECONDS, 3.5), reach(scenes[0], _NARROW_SECONDS, 1.8)
+    for chain in chains:
+        if not wanted[chain.first]:
+            continue
+        points = trail[: gather(nodes, chain.first, True, math.inf, trail)]
+        wide_start = narrow_start = 0
+        for point in points:
+            if wanted[point.node]:
+                while point.time - points[wide_start].time >= wide_seconds:
+                    wide_start += 1
+                while point.time - points[narrow_start].time >= narrow_seconds:
+                    narrow_start += 1
+                fit = fits[point.node]
+                wide, wide_velocity, fit.near_belief = fit_line(points[wide_start:], point.time, wide_seconds)
+                narrow, narrow_velocity, fit.close_belief = fit_line(points[narrow_start:], point.time, narrow_seconds)
+                store(fit.wide, wide)
+                store(fit.wide_velocity, wide_velocity)
+                store(fit.narrow, narrow)
+                store(fit.narrow_velocity, narrow_velocity)
+    return fits
 
 
 @compiled
 def judge_spots(
     spots: Records,
+    chains: Records,
     nodes: Records,
+    fits: Records,
     detections: Floats,
     moments: Records,
-    scenes: Records,
-    policies: Records,
+    room: Room,
     verdicts: Records,
 ) -> Records:
-    """The box for each spot. Spots are in order of frame; `verdicts` has room for one, or for all."""
-    scene, policy, chains = scenes[0], policies[0], find_chains(nodes)
-    fits, boxes, sightings = _fit_all(nodes, scene), np.empty(len(spots), BOX), np.empty(len(nodes), SIGHTING)
-    strips, sorted_frame = sort_sightings(detections[:0], sightings), -1
-    for place in range(len(spots)):
-        spot, verdict, result = spots[place], verdicts[place % len(verdicts)], boxes[place]
-        chain, moment, features = chains[spot.chain], moments[spot.frame], verdict.features
-        _estimate(verdict, spot, nodes, fits, moment)
-        _describe(features, spot, chain, nodes, fits, quad(verdict.shape), moment.time, scene)
-        features.room = min(moment.time - moments[0].time, moments[len(moments) - 2].time - moment.time, 1.0)
-        if verdict.seen:
-            verdict.prior = (features.forward_logit + features.backward_logit) + 2 * chain.belief - features.novelty
-            outputs = evaluate(policy.shown, features)
-        else:
+    """The box for each spot. They are judged as many at a time as `verdicts` has room for."""
+    scene, policy, strips = room.scenes[0], room.policies[0], room.strips
+    boxes, order = np.empty(len(spots), BOX), np.empty(len(verdicts), np.int64)
+    outputs, sorted_frame = np.empty((len(verdicts), BOX_OUTPUTS), np.float32), -1
+    for first in range(0, len(spots), max(len(verdicts), 1)):
+        batch = verdicts[: len(spots) - first]
+        for place in range(len(batch)):
+            spot, verdict = spots[first + place], batch[place]
+            chain, moment, features = chains[spot.chain], moments[spot.frame], verdict.features
+            _estimate(verdict, spot, nodes, fits, moment)
+            _describe(features, spot, chain, nodes, fits, quad(verdict.shape), moment.time, scene)
+            features.room = min(moment.time - moments[0].time, moments[len(moments) - 2].time - moment.time, 1.0)
+            if verdict.seen:
+                verdict.prior = (features.forward_logit + features.backward_logit) + 2 * chain.belief - features.novelty
+                continue
             if sorted_frame != spot.frame:
                 rows = detections[moment.first_node : moments[spot.frame + 1].first_node]
-                strips, sorted_frame = sort_sightings(rows, sightings), spot.frame
-            features.behind, features.inside, features.crowding = cover(quad(verdict.shape), sightings, strips)
+                sort_sightings(rows, room.sightings, strips)
+                sorted_frame = spot.frame
+            features.behind, features.inside, features.crowding = cover(quad(verdict.shape), room.sightings, strips)
             verdict.prior = 2 * features.near_belief - features.gap_before - 3 * features.extrapolated
-            outputs = evaluate(policy.filled, features)
-        store(result.box, corners(conclude(verdict, outputs, scene)))
-        result.logit, result.class_id, result.first = verdict.logit, chain.class_id, chain.first
-        if not _deserves_identity(chain, nodes, scene):
-            result.logit = -math.inf
+        ask_about_boxes(policy.shown, policy.filled, batch, order, outputs)
+        for place in range(len(batch)):
+            chain, result = chains[spots[first + place].chain], boxes[first + place]
+            store(result.box, corners(conclude(batch[place], outputs[place], scene)))
+            result.logit = batch[place].logit if _deserves_identity(chain, nodes, scene) else -math.inf
+            result.class_id, result.first = chain.class_id, chain.first
     return boxes
 
 
@@ -117,21 +153,6 @@ def _deserves_identity(chain: Record, nodes: Records, scene: Record) -> bool:
 
 
 @fast
-def _fit_all(nodes: Records, scene: Record) -> Records:
-    fits = np.empty(len(nodes), _FITS)
-    for place in range(len(nodes)):
-        fit = fits[place]
-        if nodes[place].belief > 0:
-            wide, wide_velocity, fit.near_belief = fit_line(nodes, place, reach(scene, _WIDE_SECONDS, 3.5))
-            narrow, narrow_velocity, fit.close_belief = fit_line(nodes, place, reach(scene, _NARROW_SECONDS, 1.8))
-            store(fit.wide, wide)
-            store(fit.wide_velocity, wide_velocity)
-            store(fit.narrow, narrow)
-            store(fit.narrow_velocity, narrow_velocity)
-    return fits
-
-
-@fast
 def _estimate(verdict: Record, spot: Record, nodes: Records, fits: Records, moment: Record) -> None:
     """A spot's box, and two other estimates of it."""
     before, after = spot.before if spot.before >= 0 else spot.after, spot.after if spot.after >= 0 else spot.before
@@ -141,21 +162,20 @@ def _estimate(verdict: Record, spot: Record, nodes: Records, fits: Records, mome
     if verdict.seen:
         shape, first, second = quad(nodes[before].shape), quad(a.wide), quad(a.narrow)
     elif before == after:
-        shape, first = travel(quad(a.wide), quad(a.wide_velocity), since), quad(a.narrow)
-        second = travel(first, quad(a.narrow_velocity), since)
+        shape, first = moved(quad(a.wide), quad(a.wide_velocity) * since), quad(a.narrow)
+        second = moved(first, quad(a.narrow_velocity) * since)
     else:
         share = since / gap if gap else 0.5
-        shape, wide = blend(quad(a.narrow), quad(b.narrow), share), blend(quad(a.wide), quad(b.wide), share)
+        shape, wide = toward(quad(a.narrow), quad(b.narrow), share), toward(quad(a.wide), quad(b.wide), share)
         bend = gap * share * (1 - share) / 2  # The parabola that takes up the change of velocity.
-        first = travel(wide, add(quad(a.wide_velocity), quad(b.wide_velocity), -1.0), bend)
-        second = travel(shape, add(quad(a.narrow_velocity), quad(b.narrow_velocity), -1.0), bend / (1 + gap))
-    store(verdict.shape, add(shape, quad(moment.offset), 1.0))
-    store(verdict.first_offset, difference(first, shape))
-    store(verdict.second_offset, difference(second, shape))
-    for axis in range(4):
-        wide_offset, narrow_offset = 10 * verdict.first_offset[axis], 20 * verdict.second_offset[axis]
-        verdict.features.to_wide[axis] = abs(wide_offset) if axis == X else wide_offset
-        verdict.features.to_narrow[axis] = abs(narrow_offset) if axis == X else narrow_offset
+        first = moved(wide, (quad(a.wide_velocity) - quad(b.wide_velocity)) * bend)
+        second = moved(shape, (quad(a.narrow_velocity) - quad(b.narrow_velocity)) * (bend / (1 + gap)))
+    to_wide, to_narrow = difference(first, shape), difference(second, shape)
+    store(verdict.shape, shape + quad(moment.offset))
+    store(verdict.first_offset, to_wide)
+    store(verdict.second_offset, to_narrow)
+    store(verdict.features.to_wide, 10 * mirrored(to_wide))
+    store(verdict.features.to_narrow, 20 * mirrored(to_narrow))
 
 
 @fast

@@ -2,9 +2,13 @@
 
 import math
 
-from trackwright.core.arrays import Records
-from trackwright.core.compiled import compiled, fast
-from trackwright.tracking.geometry import overlap, quad
+import numpy as np
+
+from trackwright.core.arrays import Floats, Records
+from trackwright.core.compiled import compiled, fast, lean
+from trackwright.tracking.geometry import overlap
+from trackwright.tracking.lanes import quad
+from trackwright.tracking.state import WIDTH, X
 
 SPENT_BELIEF = 0.01
 _TANGLE_SECONDS, _TANGLE_IOU = 1.5, 0.4
@@ -17,10 +21,15 @@ def untangle(nodes: Records, first_open: int) -> None:
 
     A detector that gives two boxes for one object hands it from one chain to the next in this way.
     """
+    xs, start, stop = np.empty(len(nodes)), first_open, first_open  # `start:stop` is the head's frame.
     for head in range(first_open, len(nodes)):
+        if head == stop:
+            start = stop
+            while stop < len(nodes) and nodes[stop].frame == nodes[head].frame:
+                xs[stop], stop = nodes[stop].shape[X], stop + 1
         if nodes[head].previous >= 0 or nodes[head].next < 0 or nodes[head].belief <= SPENT_BELIEF:
             continue
-        rival = _most_overlapping(nodes, head) if nodes[head].crowding > _TANGLE_IOU / 2 else -1
+        rival = _most_overlapping(nodes, head, xs, start, stop) if nodes[head].crowding > _TANGLE_IOU / 2 else -1
         if rival < 0:
             continue
         old, new, last_new, n, fit, advantage = rival, head, head, 0, 0.0, 0.0
@@ -40,21 +49,17 @@ def untangle(nodes: Records, first_open: int) -> None:
 
 
 @fast
-def _most_overlapping(nodes: Records, place: int) -> int:
-    """Of the nodes in the same frame that continue a chain."""
-    first, best, best_iou = place, -1, _TANGLE_IOU / 2
-    while first > 0 and nodes[first - 1].frame == nodes[place].frame:
-        first -= 1
-    for other in range(first, len(nodes)):
-        if nodes[other].frame != nodes[place].frame:
-            break
-        if nodes[other].previous >= 0 and nodes[other].belief > SPENT_BELIEF:
+def _most_overlapping(nodes: Records, place: int, xs: Floats, start: int, stop: int) -> int:
+    """Of `nodes[start:stop]` that continue a chain. No box of that much overlap is further off than `reach`."""
+    best, best_iou, x, reach = -1, _TANGLE_IOU / 2, xs[place], 3 * nodes[place].shape[WIDTH]
+    for other in range(start, stop):
+        if abs(xs[other] - x) < reach and nodes[other].previous >= 0 and nodes[other].belief > SPENT_BELIEF:
             iou = overlap(quad(nodes[other].shape), quad(nodes[place].shape))
             best, best_iou = (other, iou) if iou > best_iou else (best, best_iou)
     return best
 
 
-@compiled
+@lean
 def reopen(nodes: Records, first_open: int) -> None:
     """Cut each doubted link that is the weakest in its stretch. Both its sides are now long enough to judge it by."""
     for place in range(first_open, len(nodes)):

@@ -3,9 +3,11 @@
 import numpy as np
 
 from trackwright.core.arrays import Record, Records
-from trackwright.core.compiled import fast
-from trackwright.tracking.geometry import Quad, blend, quad, resized
-from trackwright.tracking.state import FOUR, HEIGHT, QUALITY, WIDTH, record
+from trackwright.core.compiled import fast, inner
+from trackwright.tracking.geometry import moved
+from trackwright.tracking.lanes import Quad, four, quad, store
+from trackwright.tracking.life import vote
+from trackwright.tracking.state import FOUR, QUALITY, record
 
 OPINION = record(
     other="i8",  # the detection that came before this one in the sweep, or -1
@@ -37,6 +39,7 @@ CHAIN = record(
     last="i8",
     hits="i8",
     class_id="f8",
+    class_lead="i8",
     belief="f8",
     peak_belief="f8",
     strength="f8",
@@ -44,66 +47,68 @@ CHAIN = record(
     crowding="f8",
 )
 
+POINT = record(shape=FOUR, time="f8", belief="f8", node="i8")
+"""A node of a trail: a stretch of a chain, gathered in one place so that it is quick to read again and again."""
+
 Line = tuple[Quad, Quad, float]
 """A shape, its velocity, and the mean belief in the nodes that they were fitted to."""
 
 
-@fast
+@inner
 def find_chains(nodes: Records) -> Records:
-    """In order of their first nodes."""
-    chains, count = np.empty(len(nodes), CHAIN), 0
-    for first in range(len(nodes)):
-        if nodes[first].previous >= 0 or nodes[first].belief == 0:
+    """In order of their first nodes. A node always comes after its `previous`."""
+    chains, owners, count = np.empty(len(nodes), CHAIN), np.empty(len(nodes), np.int64), 0
+    for place in range(len(nodes)):
+        node = nodes[place]
+        if node.belief == 0:
             continue
-        chain, place, lead = chains[count], first, 0
-        count += 1
-        chain.first, chain.hits = first, 0
-        chain.belief = chain.peak_belief = chain.strength = chain.outdone = chain.crowding = 0.0
-        while place >= 0:
-            node = nodes[place]
-            chain.last, chain.hits, chain.peak_belief = place, chain.hits + 1, max(chain.peak_belief, node.belief)
-            chain.belief += (node.belief - chain.belief) / chain.hits
-            chain.strength += (node.quality.strength - chain.strength) / chain.hits
-            chain.outdone += (node.quality.outdone - chain.outdone) / chain.hits
-            chain.crowding += (node.crowding - chain.crowding) / chain.hits
-            chain.class_id = chain.class_id if lead else node.class_id
-            lead += 1 if node.class_id == chain.class_id else -1
-            place = node.next
+        owners[place] = owners[node.previous] if node.previous >= 0 else count
+        chain = chains[owners[place]]
+        if node.previous < 0:
+            count += 1
+            chain.first, chain.hits, chain.class_lead = place, 0, 0
+            chain.belief = chain.peak_belief = chain.strength = chain.outdone = chain.crowding = 0.0
+        chain.last, chain.hits, chain.peak_belief = place, chain.hits + 1, max(chain.peak_belief, node.belief)
+        chain.belief, chain.strength = chain.belief + node.belief, chain.strength + node.quality.strength
+        chain.outdone, chain.crowding = chain.outdone + node.quality.outdone, chain.crowding + node.crowding
+        vote(chain, node.class_id)
+    for chain in chains[:count]:
+        chain.belief, chain.strength = chain.belief / chain.hits, chain.strength / chain.hits
+        chain.outdone, chain.crowding = chain.outdone / chain.hits, chain.crowding / chain.hits
     return chains[:count]
 
 
 @fast
-def fit_line(nodes: Records, place: int, seconds: float) -> Line:
-    """Least squares at a node, over its chain within `seconds`. Nearer and more believable nodes weigh more."""
-    origin = nodes[place]
-    while nodes[place].previous >= 0 and origin.time - nodes[nodes[place].previous].time < seconds:
-        place = nodes[place].previous
+def gather(nodes: Records, place: int, onward: bool, seconds: float, trail: Records) -> int:
+    """Fill `trail` from a node along its chain, for less than `seconds`, and return its length."""
+    count, origin = 0, nodes[place].time
+    while place >= 0 and abs(nodes[place].time - origin) < seconds:
+        node, point = nodes[place], trail[count]
+        store(point.shape, quad(node.shape))
+        point.time, point.belief, point.node = node.time, node.belief, place
+        count, place = count + 1, node.next if onward else node.previous
+    return count
+
+
+@fast
+def fit_line(trail: Records, origin: float, seconds: float) -> Line:
+    """Least squares at the time `origin`, over the start of a trail for as long as it lies within `seconds` of that.
+
+    Nearer and more believable points weigh more.
+    """
     nearness = total = mean_time = time_squares = 0.0
-    mean = moment = (0.0, 0.0, 0.0, 0.0)
-    while place >= 0 and nodes[place].time - origin.time < seconds:
-        node = nodes[place]
-        time = (node.time - origin.time) * (1 / seconds)
+    mean = moment = four(0, 0, 0, 0)
+    for point in trail:
+        if not abs(point.time - origin) < seconds:
+            break
+        time = (point.time - origin) * (1 / seconds)
         near = (1 - time * time) ** 2
-        weight = near * node.belief
+        weight = near * point.belief
         nearness, total = nearness + near, total + weight
         mean_time, time_squares = mean_time + weight * time, time_squares + weight * time * time
-        mean, moment = add(mean, quad(node.shape), weight), add(moment, quad(node.shape), weight * time)
-        place = node.next
-    spread = time_squares - mean_time**2 / total + 1e-3 * total
-    slope = add((0.0, 0.0, 0.0, 0.0), add(moment, mean, -mean_time / total), 1 / spread)
-    mean = blend((0.0, 0.0, 0.0, 0.0), mean, 1 / total)
-    return travel(mean, slope, -mean_time / total), blend((0.0, 0.0, 0.0, 0.0), slope, 1 / seconds), total / nearness
-
-
-@fast
-def add(a: Quad, b: Quad, times: float) -> Quad:
-    return a[0] + times * b[0], a[1] + times * b[1], a[2] + times * b[2], a[3] + times * b[3]
-
-
-@fast
-def travel(shape: Quad, velocity: Quad, seconds: float) -> Quad:
-    x, y, _, _ = add(shape, velocity, seconds)
-    return x, y, resized(shape[WIDTH], seconds * velocity[WIDTH]), resized(shape[HEIGHT], seconds * velocity[HEIGHT])
+        mean, moment = mean + weight * quad(point.shape), moment + weight * time * quad(point.shape)
+    slope = (moment - mean * (mean_time / total)) / (time_squares - mean_time**2 / total + 1e-3 * total)
+    return moved(mean / total, slope * (-mean_time / total)), slope / seconds, total / nearness
 
 
 @fast

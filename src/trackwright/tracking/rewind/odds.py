@@ -8,6 +8,7 @@ from trackwright.core.arrays import Floats, Integers, Mask
 from trackwright.core.observations import observations
 from trackwright.core.tables import Detections
 from trackwright.tracking.engine import Engine, Frame
+from trackwright.tracking.inputs import as_rows
 from trackwright.tracking.model import ModelLike, as_model
 from trackwright.tracking.rewind.rewinder import Rewinder, Settlement
 
@@ -30,7 +31,8 @@ def link_odds(
     rewinder = Rewinder(Engine(as_model(model).policy, fps, frame_size))
     parts = [LinkOdds(*(np.empty(0, kind) for kind in (int, int, float, bool, bool, bool)))]
     done = 0
-    for settlement in rewinder.rewind(Frame(seen.detections, seen.time) for seen in observations(detections, fps)):
+    frames = (Frame(as_rows(seen.detections), seen.time) for seen in observations(detections, fps))
+    for settlement in rewinder.rewind(frames):
         parts.append(_odds(settlement, done - settlement.nodes.start))
         done += settlement.nodes.stop - settlement.nodes.start
     return LinkOdds(*map(np.concatenate, zip(*parts, strict=True)))

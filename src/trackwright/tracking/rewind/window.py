@@ -1,5 +1,6 @@
 """One window of frames, rewound."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -7,18 +8,20 @@ import numpy as np
 
 from trackwright.core.arrays import Floats, Integers, Records
 from trackwright.core.assignment import assign
-from trackwright.core.compiled import compiled
+from trackwright.core.compiled import lean
 from trackwright.tracking.engine import NO_EMBEDDINGS, Engine, Frame
-from trackwright.tracking.gating import LEAST_SCORE
-from trackwright.tracking.inputs import with_class
+from trackwright.tracking.geometry import shape_of
+from trackwright.tracking.inputs import FLOAT, with_class
+from trackwright.tracking.lanes import quad, store
 from trackwright.tracking.life import MAX_LOST_SECONDS
 from trackwright.tracking.policy import BOX_VERDICT, LEAST_JOIN
-from trackwright.tracking.rewind.boxes import MOMENT, find_spots, judge_spots
+from trackwright.tracking.rewind.boxes import MOMENT, find_spots, fit_spots, judge_spots
 from trackwright.tracking.rewind.cuts import reopen, untangle
 from trackwright.tracking.rewind.joins import propose_joins
 from trackwright.tracking.rewind.nodes import NODE
+from trackwright.tracking.rewind.opinions import UNUSED_LOGIT, clear_opinions, note_opinions
 from trackwright.tracking.state import record
-from trackwright.tracking.sweep import Sweep, link_probabilities, reverse, sweep
+from trackwright.tracking.sweep import link_probabilities
 
 _AGREED = 0.6
 """Tracklets are cut wherever either sweep was less sure than this."""
@@ -30,7 +33,7 @@ _ROUNDS: tuple[tuple[tuple[Callable[[Records, int], None], ...], float, float], 
     ((untangle,), MAX_LOST_SECONDS, 0.0),
 )
 """Each round's cuts, its longest gap, and the least probability of its joins. Easy joins inform the rest."""
-_UNUSED_LOGIT = -6.0
+_VERDICTS_A_BATCH = 128
 
 SETTLED = record(previous="i8", confidence="f8", id="i8")
 """What an earlier window decided about a detection."""
@@ -53,22 +56,18 @@ class Window:
 
     def __init__(self, frames: list[Frame], engine: Engine, settled: Records = _NOTHING_SETTLED) -> None:
         self.engine = engine
-        self.detections = np.concatenate([with_class(frame.detections) for frame in frames])
+        self.detections = _stacked_detections(frames)
         counts = np.array([len(frame.detections) for frame in frames])
         self.moments = np.zeros(len(frames) + 1, MOMENT)
         self.moments["first_node"][1:] = counts.cumsum()
         self.nodes = np.zeros(len(self.detections), NODE)
-        self.nodes["frame"] = np.repeat(np.arange(len(frames)), counts)
-        self.nodes["class_id"] = self.detections[:, 5]
+        clear_opinions(self.nodes)
 
-        engine.restart()
-        self._note(sweep(engine, reverse(frames)), "backward", np.argsort(-self.nodes["frame"], kind="stable"))
-        engine.restart()
-        forward = sweep(engine, frames)
-        self._note(forward, "forward", np.arange(len(self.nodes)))
-        self.moments["time"] = np.append(forward.times, np.inf)
-        self.nodes["time"] = forward.times[self.nodes["frame"]]
-        self._steady(frames, forward.shifts)
+        note_opinions(self.nodes, frames, self.moments["first_node"], engine, backward=True)
+        times, shifts = note_opinions(self.nodes, frames, self.moments["first_node"], engine, backward=False)
+        self.moments["time"] = np.append(times, np.inf)
+        self.moments["offset"][:-1, :2] = self._camera_path(frames, shifts)
+        _place(self.nodes, self.detections, self.moments)
         _start_chains(self.nodes, settled)
         embeddings = _stacked_embeddings(frames, engine.looks.shape[1])
         self.rounds = []
@@ -77,32 +76,14 @@ class Window:
                 cut(self.nodes, len(settled))
             self.rounds.append(self._join(embeddings, len(settled), longest_gap, least_probability))
 
-    def _note(self, done: Sweep, direction: str, rows: Integers) -> None:
-        """`rows` are the nodes in the order in which the sweep met them."""
-        contests, previous = done.contests, done.previous(len(rows))
-        track_and_frame = contests["previous"] * len(self.moments) + self.nodes["frame"][rows[contests["detection"]]]
-        contest_rows = np.cumsum(np.diff(track_and_frame, prepend=-1) != 0)
-        probabilities = link_probabilities(contests["logit"], contest_rows, contests["detection"])
-        sureness, taken = 1.0 * (previous >= 0), previous[contests["detection"]] == contests["previous"]
-        sureness[contests["detection"][taken]] = probabilities[taken]
-        opinions = self.nodes[direction]
-        opinions["logit"], opinions["other"] = _UNUSED_LOGIT, -1
-        opinions["track"] = np.arange(len(rows))
-        _note_verdicts(self.nodes, opinions, done.verdicts, rows, sureness)
-
-    def _steady(self, frames: list[Frame], shifts: Floats) -> None:
-        """Take the camera's motion out of the nodes."""
+    def _camera_path(self, frames: list[Frame], shifts: Floats) -> Floats:
+        """How far the scene has moved in the image by each frame."""
         scene = self.engine.scene[0]
         centre = np.array([scene["width"] / 2, scene["height"] / 2, 1])
         for index, frame in enumerate(frames):
             if frame.warp is not None:
                 shifts[index] += frame.warp @ centre - centre[:2]
-        self.moments["offset"][:-1, :2] = shifts.cumsum(0)
-        low, high = self.detections[:, :2], self.detections[:, 2:4]
-        with np.errstate(all="ignore"):  # Invalid rows are never used.
-            self.nodes["shape"] = (
-                np.hstack([(low + high) / 2, high - low]) - self.moments["offset"][self.nodes["frame"]]
-            )
+        return shifts.cumsum(0)
 
     def _join(self, embeddings: Floats, first_open: int, longest_gap: float, least_probability: float) -> Round:
         nodes, engine = self.nodes, self.engine
@@ -120,12 +101,18 @@ class Window:
 
     def judge(self, first_frame: int, end_frame: int, recorded: bool = False) -> tuple[Records, Records, Records]:
         """The spots of these frames, their boxes and, if `recorded`, the verdict on each."""
-        spots = find_spots(self.nodes, self.moments, first_frame, end_frame)
-        spots = spots.take(np.argsort(spots["frame"], kind="stable"))
-        verdicts = np.zeros(len(spots) if recorded else 1, BOX_VERDICT)
-        engine = self.engine
-        boxes = judge_spots(spots, self.nodes, self.detections, self.moments, engine.scene, engine.policy, verdicts)
+        chains, spots = find_spots(self.nodes, self.moments, first_frame, end_frame)
+        fits = fit_spots(spots, chains, self.nodes, self.engine.scene)
+        verdicts = np.zeros(len(spots) if recorded else _VERDICTS_A_BATCH, BOX_VERDICT)
+        boxes = judge_spots(spots, chains, self.nodes, fits, self.detections, self.moments, self.engine.room, verdicts)
         return spots, boxes, verdicts
+
+
+def _stacked_detections(frames: list[Frame]) -> Floats:
+    given = [frame.detections for frame in frames]
+    if len({rows.shape[1] for rows in given}) > 1:
+        given = [with_class(rows) for rows in given]
+    return np.ascontiguousarray(with_class(np.concatenate(given)), FLOAT)
 
 
 def _stacked_embeddings(frames: list[Frame], length: int) -> Floats:
@@ -139,26 +126,17 @@ def _stacked_embeddings(frames: list[Frame], length: int) -> Floats:
     )
 
 
-@compiled
-def _note_verdicts(nodes: Records, opinions: Records, verdicts: Records, rows: Integers, sureness: Floats) -> None:
-    for verdict in verdicts:
-        if verdict.seen:
-            node, opinion, features = (
-                nodes[rows[verdict.detection]],
-                opinions[rows[verdict.detection]],
-                verdict.features,
-            )
-            opinion.logit, opinion.sureness = max(verdict.logit, _UNUSED_LOGIT + 0.1), sureness[verdict.detection]
-            if features.link_score < LEAST_SCORE / 3:  # A leap is only a guess.
-                opinion.sureness = min(opinion.sureness, 0.5)
-            if verdict.previous >= 0:
-                opinion.other = rows[verdict.previous]
-                opinion.track = opinions[opinion.other].track
-            node.quality, node.crowding = features.quality, features.crowding
-            node.edge = max(features.history.edge_x, features.history.edge_y)
+@lean
+def _place(nodes: Records, detections: Floats, moments: Records) -> None:
+    for frame in range(len(moments) - 1):
+        moment = moments[frame]
+        for place in range(moment.first_node, moments[frame + 1].first_node):
+            node = nodes[place]
+            node.frame, node.time, node.class_id = frame, moment.time, detections[place, 5]
+            store(node.shape, shape_of(quad(detections[place])) - quad(moment.offset))
 
 
-@compiled
+@lean
 def _start_chains(nodes: Records, settled: Records) -> None:
     """Keep the settled links, and those between neighbouring frames of which both sweeps are sure."""
     for place in range(len(nodes)):
@@ -183,5 +161,5 @@ def _start_chains(nodes: Records, settled: Records) -> None:
         if node.previous >= 0:
             nodes[node.previous].next = place
     for node in nodes:
-        if max(node.forward.logit, node.backward.logit) > _UNUSED_LOGIT or max(node.previous, node.next) >= 0:
-            node.belief = (1 / (1 + np.exp(-node.forward.logit)) + 1 / (1 + np.exp(-node.backward.logit))) / 2
+        if max(node.forward.logit, node.backward.logit) > UNUSED_LOGIT or max(node.previous, node.next) >= 0:
+            node.belief = (1 / (1 + math.exp(-node.forward.logit)) + 1 / (1 + math.exp(-node.backward.logit))) / 2
