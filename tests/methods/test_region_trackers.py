@@ -78,6 +78,14 @@ def test_looks_decide_whether_an_object_has_come_back(watch, method, returning, 
     assert set(watch(method, objects, objects).id) == identities
 
 
+@pytest.mark.parametrize("method", FORMS[2:])
+def test_motdt_does_not_leap_to_a_lookalike_that_its_motion_rules_out(watch, method):
+    def objects(n):
+        return {1: 100} if n < 20 else {} if n < 22 else {1: 150}
+
+    assert set(watch(method, objects, objects).id) == {1, 2}
+
+
 @pytest.mark.parametrize("method", FORMS[:2])
 def test_tracktor_follows_a_turn_that_no_detection_shows(watch, method):
     tracks = watch(method, lambda n: {1: 100 + 4 * abs(n - 15)}, lambda n: {1: 100 + 4 * (15 - n)} if n < 5 else {})

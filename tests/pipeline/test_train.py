@@ -9,6 +9,7 @@ from footage import busy_scene, recording
 
 import trackwright as tw
 from trackwright.learning.validation import scores_of
+from trackwright.methods.mdp.policies import default_model
 from trackwright.pipeline import train
 from trackwright.synthetic.sequence import write_sequence
 from trackwright.tracking.model import as_model
@@ -156,3 +157,10 @@ class TestEventAware:
     def test_training_the_built_in_model_further_mends_a_detectors_fault(self, schedule):
         model = tw.train(recording(20.0, 3, too_narrow), event_aware=tw.EventAware(rounds=9))
         assert hota(model, too_narrow) > hota(None, too_narrow) + 5
+
+
+def test_checking_mdp_says_once_that_it_had_no_pixels(monkeypatch, caplog):
+    monkeypatch.setattr("trackwright.learning.apprenticeship.train_mdp", lambda *_, **__: default_model())
+    with caplog.at_level("INFO"):
+        train.learn([recording(2.0)], method="mdp")
+    assert caplog.text.count("no pixels") == 1

@@ -2,8 +2,10 @@
 
 import hashlib
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
@@ -84,7 +86,7 @@ def train(
         detector: As for `track`. Train on the boxes that you will track.
         classes: As for `track`.
         seed: The same seed and data give the same model.
-        executor: Runs the roll-outs side by side.
+        executor: Runs the roll-outs side by side. A network's training has none to share.
     """
     name, model = choose_method(method, model)
     has_network = name in NETWORK_METHODS
@@ -106,6 +108,8 @@ def train(
         default_detector=not has_network,
     )
     if has_network:
+        if executor:
+            log.info("A network trains in this process, on its threads or a GPU. Other workers are not used.")
         return train_network(recordings, method or name, model, network or NetworkTraining(), seed)
     if unlabelled:
         return teach_itself(recordings, as_model(model), seed, executor)
@@ -143,7 +147,8 @@ def learn(
     if quick:  # There is time to hold out each half in turn.
         other = teach(ends)
         trials += [(part, other) for part in starts]
-    before, after = _mean_hota([(part, old) for part, _ in trials]), _mean_hota(trials)
+    with _each_message_once(logging.getLogger("trackwright.methods.mdp.tracker")):
+        before, after = _mean_hota([(part, old) for part, _ in trials]), _mean_hota(trials)
     improved = after > before or bool(event_aware and event_aware.from_scratch)
     kept = (teach(parts) if quick else new) if improved else old
     notes = {
@@ -175,6 +180,21 @@ def teach_itself(
 
 def _mean_hota(trials: list[tuple[Recording, Model]]) -> float:
     return (scores_of(trials, online=True)["HOTA"] + scores_of(trials, online=False)["HOTA"]) / 2
+
+
+@contextmanager
+def _each_message_once(logger: logging.Logger) -> Iterator[None]:
+    counts: Counter[str] = Counter()
+
+    def is_first(record: logging.LogRecord) -> bool:
+        counts[record.getMessage()] += 1
+        return counts[record.getMessage()] == 1
+
+    logger.addFilter(is_first)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_first)
 
 
 def _teacher(
