@@ -1,7 +1,7 @@
 """Time, memory and accuracy of `trackwright scene build`.
 
-python benchmarks/reconstruction.py                 # generated scenes with a known, moving camera
-python benchmarks/reconstruction.py SEQUENCE...     # such as ETH-Sunnyday, whose truth has world coordinates
+python benchmarks/reconstruction.py                        # generated scenes with a known, moving camera
+python benchmarks/reconstruction.py SEQUENCE [OPTION...]   # such as ETH-Sunnyday, whose truth has world coordinates
 
 Errors are medians in metres, of the true boxes lifted with the camera that was found, and of the command's own tracks.
 They are given after the best similarity, whose scale is 1 where the metres were right. Generated scenes are built with
@@ -89,8 +89,8 @@ def generated(seed, view):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        for number, sequence in enumerate(sys.argv[1:]):
-            measure(Path(sequence), Path(temporary) / str(number))
+        if sys.argv[1:]:
+            measure(Path(sys.argv[1]), Path(temporary) / "scene", options=sys.argv[2:])
         for seed, (name, view) in enumerate({} if sys.argv[1:] else VIEWS.items()):
             scene = generated(seed, view)
             sequence = write_sequence(scene, Path(temporary) / name)

@@ -97,6 +97,12 @@ def test_the_pictures_have_y_upwards_and_the_heat_where_somebody_stood(home):
     assert hottest == pytest.approx(np.median(standing, axis=0), abs=8)
 
 
+def test_the_pictures_hold_a_short_excursion_but_no_wild_position():
+    position = np.r_[np.linspace([0, 0, 0], [10, 10, 0], 998), [[14, 5, 0], [5, 500, 0]]]
+    _, high = load_stage(Trajectories(frame=np.r_[1:1001], id=[1] * 1000, position=position)).bounds
+    assert high[0] > 14 and high[1] < 14
+
+
 def test_exports_need_no_extra(home):
     code = "import sys; sys.modules.update(dict.fromkeys(['viser', 'pycolmap', 'trimesh', 'matplotlib']))\n"
     command = [sys.executable, "-c", code + "from trackwright.cli.main import main; main()", "scene", "view"]

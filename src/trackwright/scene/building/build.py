@@ -174,8 +174,6 @@ def _tracked(videos: list[Source], tracks: list[Any], detections: list[Any], set
         if any(detections) or settings.detector or settings.classes:
             raise InputError("--tracks are used as they are, so they take no --detections, --detector or --classes.")
         return [Shot(video, as_tracks(table, video)) for video, table in zip(videos, tracks, strict=True)]
-    if any(detections) and settings.detector:
-        raise InputError("Give either --detections or --detector, not both.")
     return [Shot(video, track_source(video, settings, boxes)) for video, boxes in zip(videos, detections, strict=True)]
 
 

@@ -90,7 +90,10 @@ class Stage:
         """(2, 2): the low and high corner of the ground where nearly everything happens."""
         places = self.paths.position if len(self.paths) or not self.cloud else self.cloud.points
         corners = np.percentile(places[:, :2], [0.5, 99.5], axis=0) if len(places) else np.zeros((2, 2))
-        corners = np.concatenate([corners, *(view.path[:, :2] for view in self.views if len(view.path) > 1)])
+        # The ends of paths are kept, unless they lie far out, as feet near the horizon do.
+        ends = self.paths.position[:, :2]
+        ends = ends[(np.abs(ends - corners.mean(0)) < np.ptp(corners, axis=0).max()).all(1)]
+        corners = np.concatenate([corners, ends, *(view.path[:, :2] for view in self.views if len(view.path) > 1)])
         low, high = corners.min(0), corners.max(0)
         margin = 0.1 * (high - low).max() or 1.0
         return np.array([low - margin, high + margin])
