@@ -10,10 +10,9 @@ import tempfile
 import threading
 import time
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
-from statistics import median
 
+import numpy as np
 import psutil
 
 from trackwright import InputError
@@ -21,7 +20,7 @@ from trackwright.pipeline.live import open_stream, record
 from trackwright.pipeline.settings import Settings
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from clips import find_square
+from clips import BITS, find_square, number_in
 from streaming import Camera, serving
 
 FPS, PERIOD_SECONDS = 10, 30
@@ -36,7 +35,8 @@ def disturb(camera, minutes, megabytes):
         elif period % 3 == 2:
             camera.is_silent = True
             time.sleep(11)
-            camera.pause(0.3)
+            camera.pause(0.6)
+            time.sleep(0.3)  # Or the camera would send one more frame into the connections that are closing.
             camera.is_silent = False
         elif period:
             camera.pause(0.3)
@@ -47,14 +47,15 @@ def disturb(camera, minutes, megabytes):
 
 def main(minutes):
     logging.disable()
-    camera, megabytes, detected = Camera(FPS), [], 0
+    camera, megabytes, filmed, delays = Camera(FPS), [], [], []
     disturber = threading.Thread(target=disturb, args=(camera, minutes, megabytes), daemon=True)
 
     def detector(image):
-        nonlocal detected
-        if not detected:
+        if not filmed:
             disturber.start()
-        detected += 1
+        now = time.monotonic() - camera.began
+        delays.append((now * FPS - number_in(image)) % 2**BITS / FPS)
+        filmed.append(now - delays[-1])
         return find_square(image)
 
     with tempfile.TemporaryDirectory() as folder, serving(camera.answer) as url:
@@ -62,15 +63,15 @@ def main(minutes):
         with suppress(InputError):
             record(stream, Settings(detector=detector), output)
         lines = [json.loads(line) for line in output.read_text().splitlines()]
-    began = datetime.fromisoformat(lines[0]["utc"])
-    errors = [abs(line["time"] - (datetime.fromisoformat(line["utc"]) - began).total_seconds()) for line in lines]
+    assert len(filmed) == len(lines) and all(line["tracks"] for line in lines[-FPS:])
+    errors = np.abs([line["time"] - (at - filmed[0]) for line, at in zip(lines, filmed, strict=True)])
     sizes = [f"{megabytes[round(share * (len(megabytes) - 1))]:.1f}" for share in (0, 0.25, 0.5, 0.75, 1)]
     print(f"| Length | {lines[-1]['time'] / 60:.1f} minutes, with {len(megabytes) - 1} interruptions |")
     print(f"| Frames sent, and dropped to keep up | {camera.sent:,} and {stream.dropped:,} |")
-    print(f"| Frames detected in, and written | {detected:,} and {len(lines):,} |")
-    print(f"| `time` against the arrival's clock | {median(errors):.2f} s apart, and {max(errors):.2f} s at most |")
+    print(f"| Frames detected in, and written | {len(filmed):,} and {len(lines):,} |")
+    print(f"| Error of `time`: median and most | {np.median(errors):.2f} s and {errors.max():.2f} s |")
+    print(f"| Delay: median and 99th percentile | {np.median(delays):.2f} s and {np.percentile(delays, 99):.2f} s |")
     print(f"| Megabytes at the start and after each quarter | {', '.join(sizes)} |")
-    assert detected == len(lines) and all(line["tracks"] for line in lines[-FPS:])
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ class Camera:
     def __init__(self, fps=20, kind="mpegts"):
         self.fps, self.kind, self.sent, self.connections = fps, kind, 0, 0
         self.is_on, self.is_silent = True, False
-        self._began = time.monotonic()
+        self.began = time.monotonic()
 
     def film(self, target, **options):
         """Send frames until the camera is switched off. Each connection's timestamps start from 0."""
@@ -53,9 +53,9 @@ class Camera:
             stream = container.add_stream("mjpeg" if is_jpeg else "libx264", self.fps, options=settings)
             stream.cctx.width, stream.cctx.height = 128, 96
             stream.cctx.pix_fmt = "yuvj420p" if is_jpeg else "yuv420p"
-            number = first = int((time.monotonic() - self._began) * self.fps) + 1
+            number = first = int((time.monotonic() - self.began) * self.fps) + 1
             while self.is_on:
-                time.sleep(max(0, self._began + number / self.fps - time.monotonic()))
+                time.sleep(max(0, self.began + number / self.fps - time.monotonic()))
                 if not self.is_silent:
                     frame = av.VideoFrame.from_ndarray(picture(number), format="bgr24")
                     frame.pts, frame.time_base = number - first, Fraction(1, self.fps)

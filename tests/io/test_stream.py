@@ -6,6 +6,7 @@ import traceback
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -17,6 +18,7 @@ from streaming import PASSWORD, TOKEN, USER, Camera, file_answer, picture, servi
 
 from trackwright import InputError
 from trackwright.io import connections
+from trackwright.io import stream as module
 from trackwright.io.address import Address, is_stream
 from trackwright.io.footage import open_footage
 from trackwright.io.stream import Stream
@@ -63,6 +65,41 @@ def test_a_silent_connection_is_replaced(monkeypatch):
         *_, last = islice(frames, 40)
     assert second.sent and last.time - began.time > 39 / first.fps + 1
     first.is_on = False
+
+
+@pytest.mark.parametrize("speed", [1, 3])
+def test_gaps_count_and_their_errors_do_not_add_up(monkeypatch, speed):
+    """Each connection lasts 4 s, holds back its first second, and is followed by a gap of 2 s."""
+    now = [0.0]
+
+    def pictures():
+        began = now[0]
+        for index in range(40):
+            now[0] = began + max(index / 10, 1)
+            yield connections.Picture(speed * index / 10, lambda filmed=began + index / 10: filmed)
+
+    def connect(address):
+        if now[0] > 120:
+            raise InputError("Enough.")
+        return SimpleNamespace(is_file=False, opening=b"", stated_fps=10, pictures=pictures, close=lambda: None)
+
+    def offer(frame, _):
+        seen.append((frame.time, frame.image()))
+        stream._number += 1
+
+    def retry(*_):
+        now[0] += 2
+
+    monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(module, "connect", connect)
+    stream, seen = Stream(Address(0), fps=10), []
+    monkeypatch.setattr(stream._changed, "wait_for", retry)
+    monkeypatch.setattr(stream, "_offer", offer)
+    with pytest.raises(InputError, match="Enough"):
+        list(stream)
+    times, filmed = np.transpose(seen)
+    assert len(times) > 800 and np.diff(times)[39::40].min() > 1.99
+    assert speed > 1 or np.abs(times - filmed).max() < 1.01
 
 
 def test_the_rate_of_a_stream_without_timestamps_is_measured():

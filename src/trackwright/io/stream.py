@@ -57,7 +57,7 @@ class Stream:
         self._ended, self._received = False, 0
         self._time, self._arrived, self._offered = -math.inf, 0.0, 0.0
         self._origin = math.inf
-        """When time 0 was, by the frame that came soonest. The last one before a break may have been held up."""
+        """When time 0 was, by the first connection. Every gap is measured from it, so their errors do not add up."""
         self._number, self._position, self._numbered_time = 0, 1.0, 0.0
 
     def __iter__(self) -> Iterator[LiveFrame]:
@@ -104,7 +104,7 @@ class Stream:
                     first = next(pictures, None)
                     if (opening := connection.opening) == rushed:
                         return  # A file of unstated length: it came faster than life, and now it starts again.
-                    self._receive(connection, chain([first] if first else [], pictures))
+                    self._receive(connection, chain([first] if first else [], pictures), began)
             except ConnectionError as error:
                 reason = str(error)
             if self._ended:
@@ -125,8 +125,8 @@ class Stream:
                 self._changed.wait_for(lambda: self._ended, pause)
             pause = min(2 * pause, _LONGEST_RETRY_SECONDS)
 
-    def _receive(self, connection: Connection, pictures: Iterator[Picture]) -> None:
-        timed = self._timed(connection, pictures)
+    def _receive(self, connection: Connection, pictures: Iterator[Picture], began: float) -> None:
+        timed = self._timed(connection, pictures, began)
         if not self.fps:
             timed = self._with_rate(connection, timed)
         for frame in timed:
@@ -135,21 +135,24 @@ class Stream:
             self._offer(frame, connection.is_file)
             self._received += 1
 
-    def _timed(self, connection: Connection, pictures: Iterator[Picture]) -> Iterator[_Timed]:
+    def _timed(self, connection: Connection, pictures: Iterator[Picture], began: float) -> Iterator[_Timed]:
         """By the sender's timestamps while they run on, and otherwise by the time that passed here."""
-        last = None
+        last, origin, is_first, away = None, math.inf, not self._number, began - self._arrived
         for count, (stamp, image) in enumerate(pictures):
             self._arrived = time.monotonic()
-            passed = self._arrived - self._origin - self._time if self._origin < math.inf else 0.0
+            passed = self._arrived - origin - self._time if count else 0.0
             step = stamp - last if stamp is not None and last is not None else 0.0
             if connection.is_file and (self._given_fps or step <= 0):
                 step = 1 / (self._given_fps or connection.stated_fps or DEFAULT_FPS)
             elif not (connection.is_file or 0 < step < passed + _JUMP_SECONDS):
                 step = max(passed, 1e-3)
-            if self._number and not count:
+            if not (is_first or count):
+                step = max(self._arrived - self._origin - self._time, away, step)  # The sender's clock may be fast.
                 log.info("%s is back after %.1f s.", self.address, step)
             self._time, last = max(self._time + step, 0.0), stamp
-            self._origin = min(self._origin, self._arrived - self._time)
+            origin = min(origin, self._arrived - self._time)  # By the frame that was held up least.
+            if is_first:
+                self._origin = origin
             yield _Timed(self._time, datetime.now(UTC), image)
 
     def _with_rate(self, connection: Connection, timed: Iterator[_Timed]) -> Iterator[_Timed]:
