@@ -96,7 +96,7 @@ def rays(camera: Pinhole, pixels: Floats, frames: Integers) -> tuple[Floats, Flo
 
 
 def people_in(sightings: Sightings, most: int = 20_000) -> People:
-    parts = [People(*np.empty((3, 0, 3)), np.empty(0, np.int64))]  # type: ignore[call-arg]
+    parts = [People(np.empty((0, 3)), np.empty((0, 3)), np.empty((0, 3)), np.empty(0, np.int64))]
     for video, (camera, tracks) in enumerate(sightings):
         assert camera.frame_size is not None
         seen = whole_people(tracks[camera.has_pose(tracks.frame)], camera.frame_size)
@@ -105,7 +105,7 @@ def people_in(sightings: Sightings, most: int = 20_000) -> People:
         left, right = (rays(camera, seen.box[:, [side, 1]], seen.frame)[1] for side in (0, 2))
         who = np.unique(seen.id, return_inverse=True)[1] * len(sightings) + video
         sound = np.isfinite(left + right + foot).all(1)
-        parts.append(People(*(column[sound] for column in (eye, foot, np.cross(left, right), who))))
+        parts.append(People(eye[sound], foot[sound], np.cross(left, right)[sound], who[sound]))
     return People(*map(np.concatenate, zip(*parts, strict=True)))
 
 
