@@ -25,7 +25,7 @@ EXAMPLES = {
 }
 NEEDS = {"README.md": "viser", "cameras.md": "viser", "reconstruction.md": "pycolmap"}
 NEEDS |= dict.fromkeys(["hungarian.md", "seat.md"], "torch")
-ONLY_PARSED = r"track 0 |--cluster|--event-aware|--from-scratch|--photos|--tracks tracks/|--camera scene"
+ONLY_PARSED = r"track 0 |--cluster|--event-aware|--from-scratch|--photos|--tracks tracks/"
 """Commands that need a camera, a cluster, photos or minutes of training. Their parts have tests of their own."""
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -6,8 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import trackwright as tw
-from trackwright.pipeline.keyframes.between import interpolated
+from trackwright.io.footage import open_footage
+from trackwright.pipeline.keyframes.between import are_interpolated, interpolated
 from trackwright.pipeline.keyframes.pace import Pace
+from trackwright.tracking.model import as_model
+from trackwright.vision.detector.network import Framing, Network
 
 SIZE = 640, 480
 
@@ -114,3 +119,32 @@ def test_keyframes_keep_their_rows_and_no_identity_is_doubled(seed):
     np.testing.assert_array_equal(full.box[full.detection_index == 0], tracks.box)
     assert len(set(zip(full.frame, full.id, strict=True))) == len(full)
     assert keyframes[0] <= full.frame.min() and full.frame.max() <= keyframes[-1]
+
+
+@pytest.mark.parametrize("online", [False, True])
+def test_interpolated_tracks_are_told_from_those_of_every_frame(tmp_path, online):
+    clip, rng = (
+        make_clip(tmp_path / "a.mp4", millis=np.cumsum([40, 33, 47, 40] * 10).tolist()),
+        np.random.default_rng(0),
+    )
+
+    def detector(image):
+        return find_square(image) + rng.uniform(-1, 1, 5)
+
+    def verdict(every, change=lambda boxes: boxes):
+        tw.track(clip, detector=detector, detect_every=every, online=online).save(tmp_path / "a.txt")
+        tracks = tw.read_tracks(tmp_path / "a.txt")
+        return are_interpolated(replace(tracks, box=change(tracks.box)), open_footage(clip).times)
+
+    assert verdict(2) and verdict(8)
+    assert not verdict(1) and not verdict(1, np.round) and not verdict(1, lambda boxes: 0 * boxes + (0, 0, 9.5, 9.5))
+
+
+def test_only_a_model_that_has_learned_on_keyframes_is_given_them(tmp_path, monkeypatch):
+    network = Network(lambda pixels: [np.array([[0.1, 0.1, 0.3, 0.5, 0.9, 0]])], Framing((8, 8)), {})
+    monkeypatch.setattr("trackwright.vision.detector._load", lambda *_: network)
+    monkeypatch.setattr("trackwright.pipeline.detection_cache.cache_folder", lambda: tmp_path)
+    clip = make_clip(tmp_path / "a.mp4")
+    for notes, on_keyframes in ({}, False), ({"keyframes": True}, True):
+        tracks = tw.track(clip, model=replace(as_model(None), notes=notes))
+        assert len(tracks) == 40 and (tracks.detection_index < 0).any() == on_keyframes

@@ -107,7 +107,7 @@ def test_the_command_adapts_without_torch_and_replaces_only_models(tmp_path):
     assert "HOTA on held-out frames went from" in command("-o", "model").stderr
     assert tw.Model.load(tmp_path / "model").notes["improved"]
     assert "not replaced" in command("-o", "walk/gt/gt.txt").stderr
-    assert 'pip install ".[torch]"' in command("-o", "model", "--event-aware").stderr
+    assert 'pip install "trackwright[torch]"' in command("-o", "model", "--event-aware").stderr
 
 
 def test_unusable_data_is_refused_with_its_cause(tmp_path):

@@ -3,15 +3,18 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from clips import find_square, make_clip
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from reviewing import box_at, do, project_of, snapshot, spans, walk
 
 import trackwright as tw
 from trackwright.io.formats.rows import repeated_identity
+from trackwright.io.sources import find_source
 from trackwright.pipeline import train
 from trackwright.review import learning
 from trackwright.review.holding import fit_round_edits, fixed_rows
+from trackwright.review.opening import create_project
 from trackwright.review.project import Project, model_from
 from trackwright.review.rows import from_table, joined, to_tracks
 
@@ -100,3 +103,14 @@ def test_no_new_tracks_can_put_an_identity_in_a_frame_twice_or_touch_a_reviewed_
     assert repeated_identity(result) is None
     assert len(result) == len(old)
     assert not project.is_reviewed(added["frame"]).any()
+
+
+def test_interpolated_tracks_learn_from_the_detector_s_boxes_in_the_labelled_stretch(tmp_path):
+    clip, rng = make_clip(tmp_path / "a.mp4", 80), np.random.default_rng(0)
+    tracks = tw.track(clip, detector=lambda image: find_square(image) + rng.uniform(0, 1, 5), detect_every=5)
+    project = create_project(tmp_path / "a.review", find_source(clip), tracks)
+    do(project, "mark", first=1, last=20)
+    boxes = learning.recording_of(project, find_square).boxes
+    assert boxes.frame.tolist() == list(range(1, 46)) and (boxes.score == 0.9).all()
+    with pytest.raises(tw.InputError, match="finds few of the labelled objects"):
+        learning.recording_of(project, lambda image: [[100, 0, 120, 20, 0.9]])

@@ -91,7 +91,7 @@ def train(
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     with workers(jobs, cluster) as executor:
         trained = training.train(
-            [recording_of(path) if path.suffix.lower() == SUFFIX else path for path in data],
+            [recording_of(path, detector, classes) if path.suffix.lower() == SUFFIX else path for path in data],
             method=method,
             model=model,
             event_aware=full if event_aware or from_scratch else False,

@@ -1,5 +1,6 @@
 """The error that users can cause."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -14,6 +15,5 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise InputError(
-            f"{purpose} needs the '{extra}' extra ({error}). In a clone of Trackwright, run: pip install \".[{extra}]\""
-        ) from error
+        command = f'{sys.executable} -m pip install "trackwright[{extra}]"'  # It adds to what is installed.
+        raise InputError(f"{purpose} needs the '{extra}' extra ({error}). Run: {command}") from error

@@ -99,7 +99,7 @@ def train_mdp(
 @contextmanager
 def _films(recordings: Sequence[Recording], executor: Executor | None) -> Iterator[list[Path]]:
     """A file for each recording's decoded frames. The machines of a cluster do not share their temporary folders."""
-    filmed = [bool(recording.source and recording.source.pixels) for recording in recordings]
+    filmed = [recording.has_pixels for recording in recordings]
     remote = any(filmed) and not isinstance(executor, ThreadPoolExecutor | ProcessPoolExecutor | None)
     with tempfile.TemporaryDirectory(prefix=".trackwright-", dir=Path.cwd() if remote else None) as folder:
         yield [Path(folder, str(index)) if has_pixels else Path(os.devnull) for index, has_pixels in enumerate(filmed)]

@@ -207,5 +207,5 @@ def frames_of(recording: Recording) -> Iterator[Observation]:
     """The recording's frames with their images."""
     footage = recording.source.footage if recording.source else None
     for frame in recording.observations():
-        number = frame.number if recording.source_frames is None else int(recording.source_frames[frame.number])
+        number = int(recording.originals[frame.number])
         yield frame._replace(image=footage.image(number)) if footage and number <= len(footage) else frame

@@ -19,6 +19,7 @@ Item = TypeVar("Item")
 _MOST_BOXES = 6000
 _LEAST_FPS = 1.5
 _LOOK_LENGTH = 16
+_KEYFRAME_SECONDS = 0, 0.1, 0.2, 0.3, 0.44
 
 
 def draw_evenly(items: Sequence[Item], weights: np.ndarray, count: int, rng: np.random.Generator) -> list[Item]:
@@ -35,6 +36,12 @@ def faithful_clip(recording: Recording, rng: np.random.Generator, stride: int = 
     first = rng.integers(1, recording.length - span + 2)
     frames = np.arange(first, first + span, stride)
     return recording.part(frames[::-1] if rng.random() < 0.4 else frames, recording.fps / stride)
+
+
+def usual_clip(recording: Recording, rng: np.random.Generator) -> Recording:
+    """A clip as the tracker will meet it. Footage with pixels is also tracked on keyframes."""
+    seconds = rng.choice(_KEYFRAME_SECONDS) if recording.has_pixels else 0
+    return faithful_clip(recording, rng, max(round(seconds * recording.fps), 1))
 
 
 def varied_clip(recording: Recording, rng: np.random.Generator) -> Recording:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -96,8 +97,17 @@ class Recording:
             complete=self.complete[padded],
             looks=looks,
             poses=None if self.poses is None else self.poses[padded],
-            source_frames=padded if self.source_frames is None else self.source_frames[padded],
+            source_frames=self.originals[padded],
         )
+
+    @cached_property
+    def originals(self) -> Integers:
+        """By frame number, the source's frame."""
+        return np.arange(self.length + 1) if self.source_frames is None else self.source_frames
+
+    @property
+    def has_pixels(self) -> bool:
+        return bool(self.source and self.source.pixels)
 
     @property
     def boxes(self) -> Detections:
@@ -121,13 +131,13 @@ class Recording:
         edges = table.edges(np.arange(1, self.length + 1)).tolist()
         for number, (start, stop) in enumerate(pairwise(edges), 1):
             looks = None if self.looks is None else self.looks[start:stop]
-            original = number if self.source_frames is None else int(self.source_frames[number])
+            original = int(self.originals[number])
             image = footage.image(original) if footage and original <= len(footage) else None
             yield Observation(number, (number - 1) / self.fps, rows[start:stop], image, looks)
 
     def with_cues(self) -> "Recording":
         """With the appearance and camera motion that the built-in tracker takes from pixels, if there are any."""
-        if self.detections is None or not (self.source and self.source.pixels):
+        if self.detections is None or not self.has_pixels:
             return self
         from trackwright.vision.appearance import DESCRIPTOR_LENGTH, describe
         from trackwright.vision.camera_motion import CameraMotion

@@ -3,7 +3,7 @@
 import numpy as np
 
 from trackwright.core.arrays import Records
-from trackwright.learning.clips import faithful_clip, generated_clip, varied_clip
+from trackwright.learning.clips import generated_clip, usual_clip, varied_clip
 from trackwright.learning.lessons import Lesson, Marker, join, take
 from trackwright.learning.recording import Recording
 from trackwright.tracking.engine import Engine
@@ -18,7 +18,7 @@ def lessons_of_random_clip(
     if recording is None:
         clip = generated_clip(rng)
     else:
-        clip = (varied_clip if varied or recording.detections is None else faithful_clip)(recording, rng)
+        clip = (varied_clip if varied or recording.detections is None else usual_clip)(recording, rng)
     return (roll_out_rewind if hindsight else roll_out)(clip, policy)
 
 

@@ -77,7 +77,7 @@ def takes_of(recordings: Sequence[Recording], network: RegionNetwork, rng: np.ra
     alike = defaultdict(list)
     for index, recording in enumerate(recordings):
         assert recording.source
-        alike[recording.source.pixels, _originals(recording).tobytes(), recording.truth.box.tobytes()].append(index)
+        alike[recording.source.pixels, recording.originals.tobytes(), recording.truth.box.tobytes()].append(index)
     stretches = []
     for indices in alike.values():
         frames = np.unique(recordings[indices[0]].counted_truth().frame)
@@ -100,16 +100,12 @@ def takes_of(recordings: Sequence[Recording], network: RegionNetwork, rng: np.ra
     ]
 
 
-def _originals(recording: Recording) -> Integers:
-    return np.arange(recording.length + 1) if recording.source_frames is None else recording.source_frames
-
-
 def _pictures(
     recording: Recording, frames: Integers, network: RegionNetwork, rng: np.random.Generator
 ) -> dict[int, Picture]:
     """The frames that are not damaged. Neighbours are nearly alike, so varying each once is variety enough."""
     assert recording.source and recording.source.footage
-    footage, camera, pictures, originals = recording.source.footage, CameraMotion(), {}, _originals(recording)
+    footage, camera, pictures, originals = recording.source.footage, CameraMotion(), {}, recording.originals
     mirrored, zoom, stride = bool(rng.random() < 0.5), rng.uniform(0.75, 1.2), network.strides[-1]
     for number in frames.tolist():
         image = footage.image(int(originals[number])) if originals[number] <= len(footage) else None

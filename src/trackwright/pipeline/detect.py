@@ -1,6 +1,6 @@
 """From pixels to the boxes that are tracked: detector, cache, choice of classes and removal of duplicates."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
 from os import PathLike
@@ -42,7 +42,7 @@ class Finder(NamedTuple):
         waiting = iter(frames)
         while batch := list(islice(waiting, self.batch_size)):
             images = {number: image for number, _, image in batch if image is not None}
-            found = dict(zip(images, self.boxes(images), strict=True))
+            found = dict(zip(images, self.boxes(images) if images else [], strict=True))
             for number, time, image in batch:
                 yield Observation(number, time, found.get(number, np.empty((0, 6))), image)
 
@@ -68,10 +68,13 @@ def detecting(
             )
 
 
-def detect_all(source: Source, detector: Detector | None, classes: Classes = None) -> Detections:
-    """Every frame's boxes as one table. Without a detector, the default one is used."""
+def detect_all(
+    source: Source, detector: Detector | None, classes: Classes = None, only: Container[int] | None = None
+) -> Detections:
+    """The boxes of every frame, or of `only` those, as one table. Without a detector, the default one is used."""
     with detecting(source, detector or DEFAULT_DETECTOR, classes, "Detecting in") as (finder, frames):
-        found = {frame.number: frame.detections for frame in finder.observe(frames)}
+        wanted = (frame if only is None or frame.number in only else frame._replace(image=None) for frame in frames)
+        found = {frame.number: frame.detections for frame in finder.observe(wanted)}
     rows, numbers = np.concatenate(list(found.values())), np.repeat(list(found), list(map(len, found.values())))
     return Detections(
         frame=numbers,

@@ -23,6 +23,7 @@ from trackwright.learning.validation import labelled_parts, scores_of, split, tr
 from trackwright.methods import choose_method
 from trackwright.methods.variant import NETWORK_METHODS
 from trackwright.pipeline.detect import Classes, Detector
+from trackwright.pipeline.keyframes.track import knows_keyframes
 from trackwright.pipeline.labelled import Data, read_recordings
 from trackwright.pipeline.train_network import NetworkTraining, train_network
 from trackwright.tracking.model import BUILTIN, Model, ModelLike, as_model
@@ -156,6 +157,7 @@ def learn(
         "before": before,
         "after": after,
         "improved": improved,
+        "keyframes": any(part.has_pixels for part in parts) if improved else knows_keyframes(given),
     }
     return Outcome(replace(kept, notes=notes), before, after, improved)
 
@@ -175,6 +177,7 @@ def teach_itself(
         raise InputError("There is too little to learn from: nothing was tracked.")
     log.info("There are no labels, so the new model is not checked against the old.")
     notes = {"trained_on": sorted({part.name for part in taught}), "unlabelled": True}
+    notes["keyframes"] = any(part.has_pixels for part in taught)
     return Model.of_policy(adapt(model.policy, taught, seed, executor), notes)
 
 

@@ -80,7 +80,7 @@ def train_network(
 
 
 def _with_pixels(recording: Recording) -> Recording:
-    if not (recording.source and recording.source.pixels):
+    if not recording.has_pixels:
         raise InputError(f"{recording.name} has no video or images, and a network learns from pixels.")
     return recording
 

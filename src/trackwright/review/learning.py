@@ -1,12 +1,16 @@
 """From a person's work to a better model, and from that to better tracks."""
 
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 
 import numpy as np
 
 from trackwright.core.errors import InputError
+from trackwright.learning.events import Ledger
 from trackwright.learning.recording import Recording
+from trackwright.learning.validation import labelled_parts
+from trackwright.pipeline.detect import Classes, Detector, detect_all
 from trackwright.pipeline.track import Settings, track_source
 from trackwright.review.board import Change
 from trackwright.review.holding import differences, fit_round_edits, fixed_rows
@@ -14,9 +18,17 @@ from trackwright.review.project import Project, model_bytes, model_from
 from trackwright.review.rows import by_frame, from_table, joined, to_detections, to_tracks
 from trackwright.tracking.model import Model
 
+_LEAST_FOUND = 0.3
 
-def recording_of(project: Project | str | PathLike[str]) -> Recording:
-    """A project, or its file, as training data. Boxes that nobody edited or reviewed are not part of the truth."""
+
+def recording_of(
+    project: Project | str | PathLike[str], detector: Detector | None = None, classes: Classes = None
+) -> Recording:
+    """A project, or its file, as training data. Boxes that nobody edited or reviewed are not part of the truth.
+
+    Interpolated boxes are too smooth to stand for detections: a model that learns from them fails on real ones.
+    A project that has no others gets the detector's, in its labelled stretches.
+    """
     project = project if isinstance(project, Project) else Project(project)
     rows = project.board.rows()
     truth = to_tracks(by_frame(rows[fixed_rows(project, rows)]), project.class_names)
@@ -27,7 +39,23 @@ def recording_of(project: Project | str | PathLike[str]) -> Recording:
     detections = to_detections(project.store.detections())
     last = max(project.source.length, truth.frame.max(), detections.frame.max(initial=1))
     complete = [np.arange(first, min(end, last) + 1) for first, end in project.reviewed]
-    return Recording.of(project.source, truth, detections, np.concatenate([np.empty(0, int), *complete]))
+    with_boxes = partial(
+        Recording.of, project.source, truth, complete_frames=np.concatenate([truth.frame[:0], *complete])
+    )
+    if not project.note("interpolated"):
+        return with_boxes(detections)
+    frames = {number for part in labelled_parts(with_boxes(detections)) for number in part.originals.tolist()}
+    names = [project.class_names[number] for number in np.unique(truth.class_id) if number in project.class_names]
+    try:
+        recording = with_boxes(detect_all(project.source, detector, classes or names, frames))
+        if (Ledger(recording.truth, recording.boxes).truth_rows >= 0).sum() < _LEAST_FOUND * len(truth):
+            raise InputError("The detector finds few of the labelled objects.")
+    except InputError as error:
+        raise InputError(
+            f"The project's tracks are interpolated, so learning needs a detector's boxes. {error} "
+            f"`trackwright train {project.store.path}` takes the --detector and --classes that made the tracks."
+        ) from error
+    return recording
 
 
 def learn(project: Project) -> tuple[str, Change | None]:

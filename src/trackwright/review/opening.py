@@ -15,6 +15,7 @@ from trackwright.io.atomic import check_destination
 from trackwright.io.formats import read_detections, read_table, read_tracks
 from trackwright.io.formats.registry import file_named
 from trackwright.io.sources import Source, find_source
+from trackwright.pipeline.keyframes.between import are_interpolated
 from trackwright.review.board import Change
 from trackwright.review.project import Project, model_bytes, number_rows
 from trackwright.review.rows import by_track, from_table
@@ -81,6 +82,7 @@ def create_project(
     origin: dict[str, str] | None = None,
 ) -> Project:
     """Without `detections`, tracking again starts from the tracks' own boxes."""
+    interpolated = bool(detections is None and source.pixels and are_interpolated(tracks[~tracks.filled], source.times))
     detections = (tracks[~tracks.filled] if detections is None else detections).by_frame()
     notes = {
         "loaded": True,
@@ -93,6 +95,7 @@ def create_project(
         "frame_size": source.frame_size or np.ceil(tracks.box[:, 2:].max(0, initial=100)).tolist(),
         "class_names": {str(number): name for number, name in tracks.class_names.items()},
         "method": settings and settings.method,
+        "interpolated": interpolated,
     }
     start = Change("Load the tracks", added=by_track(from_table(tracks)), notes=notes)
     if settings and settings.model:

@@ -53,6 +53,19 @@ def carried(tracks: Tracks, keyframes: Integers, shifts: list[Floats], camera: F
     return _moved(tracks, row, offset, tracks.box[row] + np.tile(shift, 2)).by_frame()
 
 
+def are_interpolated(tracks: Tracks, times: Floats) -> bool:
+    """Whether many of the boxes lie between keyframes: their sizes then stay or change steadily, with kinks."""
+    tracks = tracks[(tracks.frame >= 1) & (tracks.frame <= len(times))]
+    tracks = tracks[np.lexsort((tracks.frame, tracks.id))]
+    size, follows = tracks.box[:, 2:] - tracks.box[:, :2], (np.diff(tracks.id) == 0) & (np.diff(tracks.frame) == 1)
+    growth, seconds = np.diff(size, axis=0), np.diff(times[tracks.frame - 1])[:, None]
+    steady = (abs(growth[1:] * seconds[:-1] - growth[:-1] * seconds[1:]) <= 1e-6 * seconds[1:]).all(1)
+    steady |= (abs(growth[1:]) < 1e-6).all(1)
+    rounded = (abs(size - size.round()) < 1e-6).all(1)[1:-1]  # Whole pixels are often steady by chance.
+    steady = steady[follows[1:] & follows[:-1] & ~rounded]
+    return bool(0.3 * len(steady) < steady.sum() < len(steady))
+
+
 def _spread(n_before: Integers, n_after: Integers) -> tuple[Integers, Integers]:
     """For each new box, the row that it comes from and how many frames later it is."""
     counts = n_before + 1 + n_after

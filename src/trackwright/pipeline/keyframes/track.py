@@ -16,7 +16,7 @@ from trackwright.pipeline.detect import Finder, detecting
 from trackwright.pipeline.keyframes.between import carried, interpolated
 from trackwright.pipeline.keyframes.pace import Pace
 from trackwright.pipeline.settings import Settings
-from trackwright.tracking.model import BUILTIN
+from trackwright.tracking.model import BUILTIN, Model
 from trackwright.vision.detector import DEFAULT_DETECTOR
 
 _LONGEST_SECONDS, _LONGEST_ONLINE_SECONDS = 0.44, 0.2
@@ -29,7 +29,7 @@ def track_pixels(source: Source, settings: Settings) -> Tracks:
     if every is not None and not (isinstance(every, int | np.integer) and every >= 1):
         raise InputError(f"detect_every must be a whole number of frames, 1 or more, not {every!r}")
     method, model = choose_method(settings.method, settings.model)
-    if every is None and (callable(detector) or method != BUILTIN):
+    if every is None and (callable(detector) or method != BUILTIN or not knows_keyframes(model)):
         every = 1
     with detecting(source, detector, settings.classes, "Tracking") as (finder, frames):
         keyframes = None if every == 1 else _Keyframes(source, finder, every, settings.online)
@@ -42,6 +42,11 @@ def track_pixels(source: Source, settings: Settings) -> Tracks:
             online=settings.online,
         )
     return replace(keyframes.complete(tracks) if keyframes else tracks, class_names=finder.class_names)
+
+
+def knows_keyframes(model: Model | None) -> bool:
+    """A model that has learned from every frame alone does worse on keyframes than the built-in one."""
+    return model is None or (isinstance(model.notes, dict) and bool(model.notes.get("keyframes")))
 
 
 class _Keyframes:
