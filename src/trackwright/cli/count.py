@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from trackwright.cli.scene.lift import CameraPath, Footage, Given, Overhead, Rescaled, VideoName
-from trackwright.cli.track import Fps
+from trackwright.cli.options import CameraPath, Footage, Fps, Overhead, Rescaled, VideoName
+from trackwright.cli.scene.lift import Given
 from trackwright.core.errors import InputError
 
 if TYPE_CHECKING:

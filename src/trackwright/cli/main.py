@@ -1,6 +1,7 @@
 """The `trackwright` command. Commands import what they need when they run, which keeps `--help` quick."""
 
 import logging
+import os
 import signal
 import sys
 from typing import Annotated
@@ -58,6 +59,8 @@ def _options(
 
 def main() -> None:
     show_log()
+    # By default torch's threads spin while they wait, and then collapse when another program is busy.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Cleans up as Ctrl-C does, which Typer ends with 130.
     try:
         with showing_progress():

@@ -3,6 +3,8 @@
 import logging
 import os
 import sys
+import threading
+import webbrowser
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -46,3 +48,9 @@ def until_pipe_closes() -> Iterator[None]:
         yield
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits.
+
+
+def announce_page(name: str, browser: bool, address: str) -> None:
+    print(f"The {name} is at {address} until you press Ctrl-C.", flush=True)
+    if browser:  # Some browsers do not return until they are closed.
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()

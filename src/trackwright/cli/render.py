@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from trackwright.cli.track import Fps, SourcePath
+from trackwright.cli.options import Fps, SourcePath
 
 log = logging.getLogger(__name__)
 

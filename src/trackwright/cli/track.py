@@ -1,7 +1,6 @@
 """`trackwright track`."""
 
 import logging
-import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from trackwright.cli.messages import explain, until_pipe_closes, without_secrets
+from trackwright.cli.options import ClassNames, DetectorName, Fps, Method
 from trackwright.cli.workers import Cluster, Jobs, workers
 from trackwright.core.errors import InputError
 from trackwright.io.address import is_stream
@@ -19,22 +19,6 @@ if TYPE_CHECKING:
     from trackwright.pipeline.batch import Outcome
 
 log = logging.getLogger(__name__)
-
-SourcePath = Annotated[
-    Path,
-    typer.Argument(
-        metavar="SOURCE", help="A video, a folder of images, a detections file or a MOTChallenge sequence folder."
-    ),
-]
-Fps = Annotated[float | None, typer.Option(metavar="N", help="Frames a second, in place of the source's own.")]
-DetectorName = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NAME",
-        help="A transformers detector, by name or folder, or an ONNX file. "
-        "A source without boxes gets facebook/detr-resnet-50.",
-    ),
-]
 
 
 def track(
@@ -62,12 +46,9 @@ def track(
     ] = Path("tracks"),
     online: Annotated[bool, typer.Option("--online", help="Use nothing from later frames.")] = False,
     model: Annotated[Path | None, typer.Option(metavar="FILE", help="A trained model.")] = None,
-    method: Annotated[str | None, typer.Option(metavar="NAME", help="A tracker other than the built-in one.")] = None,
+    method: Method = None,
     detector: DetectorName = None,
-    classes: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME...", help="Classes by name or number, or 'all'. A detector's default is people."),
-    ] = None,
+    classes: ClassNames = None,
     detect_every: Annotated[
         int | None,
         typer.Option(
@@ -96,8 +77,6 @@ def track(
         context.fail("Give either --detections or --detector, not both.")
     if is_stream(source) and (detections or cluster):
         context.fail("A stream is detected and tracked here, so it takes neither --detections nor --cluster.")
-    # By default torch's threads spin while they wait, and then collapse when another program is busy.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     classes, written = classes and classes + context.args, None if str(output) == "-" else output
     settings = Settings(
         detector=detector, classes=classes, detect_every=detect_every, online=online, method=method, model=model

@@ -1,13 +1,12 @@
 """`trackwright train`."""
 
 import logging
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from trackwright.cli.track import DetectorName
+from trackwright.cli.options import ClassNames, DetectorName
 from trackwright.cli.workers import Cluster, Jobs, workers
 from trackwright.core.errors import InputError
 
@@ -44,9 +43,7 @@ def train(
     ] = False,
     rounds: Annotated[int | None, typer.Option(metavar="N", min=1, help="Of event-aware training.")] = None,
     detector: DetectorName = None,
-    classes: Annotated[
-        list[str] | None, typer.Option(metavar="NAME,...", help="As for `track`, with commas between them.")
-    ] = None,
+    classes: ClassNames = None,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="The same seed and data give the same model.")] = 0,
     jobs: Jobs = 1,
     cluster: Cluster = None,
@@ -87,8 +84,6 @@ def train(
     network |= {"architecture": Architecture(**shape)} if shape else {}
     if from_scratch and not rounds and choose_method(method, model)[0] in NETWORK_METHODS:
         network["pretrained"], from_scratch = False, False
-    # By default torch's threads spin while they wait, and then collapse when another program is busy.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     with workers(jobs, cluster) as executor:
         trained = training.train(
             [recording_of(path, detector, classes) if path.suffix.lower() == SUFFIX else path for path in data],

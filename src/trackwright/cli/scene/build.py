@@ -1,14 +1,12 @@
 """`trackwright scene build`."""
 
 import logging
-import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from trackwright.cli.scene.lift import Overhead
-from trackwright.cli.track import DetectorName, Fps
+from trackwright.cli.options import ClassNames, DetectorName, Fps, Overhead
 from trackwright.core.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -28,9 +26,7 @@ def build(
         typer.Option("--detections", "-d", help="The boxes to track: a file for each source, or their folder."),
     ] = None,
     detector: DetectorName = None,
-    classes: Annotated[
-        list[str] | None, typer.Option(metavar="NAME,...", help="The classes to track, or 'all'.")
-    ] = None,
+    classes: ClassNames = None,
     fps: Fps = None,
     photos: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Photos of the place, in any order.")] = None,
     colmap: Annotated[
@@ -57,7 +53,6 @@ def build(
         numbers = None if distance is None else [float(number) for number in distance.split(",")]
     except ValueError:
         raise InputError(f"--distance takes numbers between commas, and not {distance}") from None
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # As in `track`.
     from trackwright.scene.building.build import build_scene
 
     built = build_scene(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
-from trackwright.cli.track import Fps
+from trackwright.cli.options import CameraPath, Footage, Fps, Overhead, Rescaled, VideoName
 from trackwright.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -14,25 +14,6 @@ if TYPE_CHECKING:
     from trackwright.io.sources import Source
 
 log = logging.getLogger(__name__)
-
-CameraPath = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="FILE",
-        help="Ground points, the editor's marks, a homography, an OpenCV or Tsai calibration, or a COLMAP model.",
-    ),
-]
-Footage = Annotated[
-    Path | None,
-    typer.Option("--source", metavar="SOURCE", help="The video or sequence, which gives the frames' size and rate."),
-]
-Rescaled = Annotated[bool, typer.Option("--rescaled", help="The footage was resized after it was calibrated.")]
-VideoName = Annotated[
-    str | None, typer.Option("--name", metavar="NAME", help="Which video of a COLMAP model that holds several.")
-]
-Overhead = Annotated[
-    bool, typer.Option("--overhead", help="The camera looks straight down: use each box's centre, not its bottom.")
-]
 
 
 class Given(NamedTuple):

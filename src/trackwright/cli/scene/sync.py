@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from trackwright.cli.scene.lift import Overhead, Rescaled
-from trackwright.cli.track import DetectorName
+from trackwright.cli.options import ClassNames, DetectorName, Overhead, Rescaled
 from trackwright.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -44,7 +43,7 @@ def sync(
     rescaled: Rescaled = False,
     overhead: Overhead = False,
     detector: DetectorName = None,
-    classes: Annotated[str | None, typer.Option(metavar="NAME,...", help="The classes to track, or 'all'.")] = None,
+    classes: ClassNames = None,
     fps: Annotated[
         list[str] | None,
         typer.Option(metavar="[NAME=]N", help="Frames a second, in place of every source's own, or of that one's."),

@@ -1,16 +1,15 @@
 """`trackwright scene view`."""
 
 import logging
-import threading
-import webbrowser
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from trackwright.cli.scene.lift import CameraPath, Footage, Rescaled, VideoName
-from trackwright.cli.track import Fps
+from trackwright.cli.messages import announce_page
+from trackwright.cli.options import Browser, CameraPath, Footage, Fps, Port, Rescaled, VideoName
 
 log = logging.getLogger(__name__)
 
@@ -35,17 +34,13 @@ def view(
         ),
     ] = None,
     heat_map: Annotated[Path | None, typer.Option(metavar="FILE.png", help="Export where time was spent.")] = None,
-    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 is any free port.")] = 0,
-    browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
+    port: Port = 0,
+    browser: Browser = True,
 ) -> None:
     """Show trajectories, cloud and cameras in 3D in a browser, or export them."""
     from trackwright.scene.viewing.view import export_scene, view_scene
 
-    def announce(address: str) -> None:
-        print(f"The viewer is at {address} until you press Ctrl-C.", flush=True)
-        if browser:  # Some browsers do not return until they are closed.
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-
+    announce = partial(announce_page, "viewer", browser)
     options: dict[str, Any] = {"cloud": cloud, "source": source, "camera": camera, "name": name, "fps": fps}
     if outputs or heat_map:
         export_scene(scene, outputs or [], heat_map=heat_map, rescaled=rescaled, **options)

@@ -59,9 +59,9 @@ def are_interpolated(tracks: Tracks, times: Floats) -> bool:
     tracks = tracks[np.lexsort((tracks.frame, tracks.id))]
     size, follows = tracks.box[:, 2:] - tracks.box[:, :2], (np.diff(tracks.id) == 0) & (np.diff(tracks.frame) == 1)
     growth, seconds = np.diff(size, axis=0), np.diff(times[tracks.frame - 1])[:, None]
-    steady = (abs(growth[1:] * seconds[:-1] - growth[:-1] * seconds[1:]) <= 1e-6 * seconds[1:]).all(1)
-    steady |= (abs(growth[1:]) < 1e-6).all(1)
-    rounded = (abs(size - size.round()) < 1e-6).all(1)[1:-1]  # Whole pixels are often steady by chance.
+    steady = abs(growth[1:] * seconds[:-1] - growth[:-1] * seconds[1:]).max(1) <= 1e-6 * seconds[1:, 0]
+    steady |= abs(growth[1:]).max(1) < 1e-6
+    rounded = abs(size - size.round()).max(1)[1:-1] < 1e-6  # Whole pixels are often steady by chance.
     steady = steady[follows[1:] & follows[:-1] & ~rounded]
     return bool(0.3 * len(steady) < steady.sum() < len(steady))
 

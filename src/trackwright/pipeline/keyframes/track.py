@@ -67,7 +67,7 @@ class _Keyframes:
 
         motion, found, previous = CameraMotion(), np.empty((0, 6)), None
         shifts: Floats = np.empty((0, 2))
-        step = shifts
+        step: Floats = shifts.copy()
         for number, time, image in frames:
             self.camera[number - 1] = self.camera[max(number - 2, 0)]
             if image is not None:
