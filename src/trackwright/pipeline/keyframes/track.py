@@ -65,9 +65,10 @@ class _Keyframes:
         from trackwright.vision.camera_motion import CameraMotion
         from trackwright.vision.flow import follow_boxes
 
-        motion, found, previous = CameraMotion(), np.empty((0, 6)), None
+        motion, previous = CameraMotion(), None
+        found: Floats = np.empty((0, 6))
         shifts: Floats = np.empty((0, 2))
-        step: Floats = shifts.copy()
+        step = shifts
         for number, time, image in frames:
             self.camera[number - 1] = self.camera[max(number - 2, 0)]
             if image is not None:
