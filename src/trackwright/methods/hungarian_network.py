@@ -10,7 +10,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor, nn
 
-from trackwright.core.arrays import Floats, Integers
+from trackwright.core.arrays import Floats, Integers, Mask
 from trackwright.core.assignment import assigned_columns
 from trackwright.io.tensors import read_arrays, write_arrays
 
@@ -98,7 +98,7 @@ def associate(network: DeepHungarianNetwork, distances: Floats, max_distance: fl
     gated = torch.tensor(np.where(near, distances, 1.0), dtype=torch.float32).clamp(0, 1)
     association = np.zeros(distances.shape)
     device = next(network.parameters()).device
-    for rows, columns in _components_by_shape(*np.nonzero(near), distances.shape):
+    for rows, columns in _components_by_shape(near):
         cells = rows[:, :, None], columns[:, None, :]
         with torch.no_grad():
             association[cells] = network(gated[cells].to(device)).float().cpu().numpy()
@@ -122,8 +122,9 @@ def _best_pairs(gains: Floats) -> tuple[Integers, Integers]:
     return np.flatnonzero(chosen >= 0), chosen[chosen >= 0]
 
 
-def _components_by_shape(rows: Integers, columns: Integers, shape: tuple[int, ...]) -> list[tuple[Integers, Integers]]:
+def _components_by_shape(near: Mask) -> list[tuple[Integers, Integers]]:
     """For each shape (n, m) among the components of these cells, their (B, n) rows and (B, m) columns."""
+    (rows, columns), shape = np.nonzero(near), near.shape
     graph = coo_array((np.ones(len(rows)), (rows, columns + shape[0])), shape=(sum(shape), sum(shape)))
     row_labels, column_labels = np.split(connected_components(graph, directed=False)[1], [shape[0]])
     groups = defaultdict(list)
