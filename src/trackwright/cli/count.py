@@ -16,7 +16,11 @@ if TYPE_CHECKING:
 
 def count(
     tracks: Annotated[
-        Path, typer.Argument(metavar="TRACKS", help="A file of tracks or of trajectories, or a .review project.")
+        Path,
+        typer.Argument(
+            metavar="TRACKS",
+            help="Tracks, trajectories, a .review project, or a folder from `scene sync` or `scene build`.",
+        ),
     ],
     line: Annotated[
         list[str] | None,
@@ -46,9 +50,10 @@ def count(
 ) -> None:
     """Count crossings of lines, and occupancy and dwell time in zones."""
     from trackwright.scene.counting import count as counting
+    from trackwright.scene.trajectories import trajectories_in
 
     lines, zones = _shapes(line, "line"), _shapes(zone, "zone")
-    given = Given.open(tracks, source)
+    given = Given.open(trajectories_in(tracks, name), source)
     outputs = [path for path in (output, events, occupancy) if path]
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise InputError("--output, --events and --occupancy each need a file of their own.")

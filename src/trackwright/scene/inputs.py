@@ -1,10 +1,11 @@
-"""What `lift` and `count` are given, as paths or as tables, and what is known of the footage behind it."""
+"""What the commands are given, as paths or as tables, and what is known of the footage behind it."""
 
 import logging
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -81,7 +82,43 @@ def as_tracks(tracks: Tracks | PathLike, recording: Source | None) -> Tracks:
         return tracks
     if not isinstance(tracks, str | os.PathLike):
         raise InputError(f"Expected tracks or their file, not {type(tracks).__name__}.")
-    return read_tracks(tracks_file(tracks, recording), **(recording.format_options if recording else {}))
+    path = tracks_file(tracks, recording)
+    try:
+        return read_tracks(path, **(recording.format_options if recording else {}))
+    except InputError as error:
+        if not path.is_dir():
+            raise
+        wanted = f", such as {recording.name}.txt," if recording else ""
+        raise InputError(
+            f"Give a file of tracks{wanted} in place of the folder. A folder is read as YOLO's: {error}"
+        ) from None
+
+
+def listed(given: Any) -> list[Any]:
+    """One path or table, or several."""
+    return [given] if isinstance(given, str | os.PathLike | Tracks) else list(given)
+
+
+def one_each(given: Sequence[Any], sources: Sequence[Source], option: str) -> Sequence[Any]:
+    """What an option gives each source, in order. A single folder serves them all."""
+    if not given:
+        return [None] * len(sources)
+    if len(given) == 1 and isinstance(given[0], str | os.PathLike) and Path(given[0]).is_dir():
+        return [given[0]] * len(sources)
+    if len(given) != len(sources):
+        names = ", ".join(source.name for source in sources)
+        raise InputError(f"Give {option} once for each recording, in this order: {names}. There are {len(given)}.")
+    return given
+
+
+def table_each(given: Sequence[Any], sources: Sequence[Source], kind: str) -> list[Any]:
+    """`one_each`, for tracks or detections, of which a folder that sources share has a file for each."""
+    tables = []
+    for table, source in zip(one_each(given, sources, f"--{kind}"), sources, strict=True):
+        if len(given) == 1 < len(sources) and not file_named(source.name, Path(table)):
+            raise InputError(f"{table} has no {kind} of {source.name}, such as {source.name}.txt.")
+        tables.append(tracks_file(table, source) if isinstance(table, str | os.PathLike) else table)
+    return tables
 
 
 def feet(box: Floats, overhead: bool = False) -> Floats:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from enum import IntEnum
+from itertools import count
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from trackwright.core.arrays import Floats, Integers, Mask
 from trackwright.core.errors import InputError
-from trackwright.core.tables import _column
+from trackwright.core.tables import Tracks, _column
 from trackwright.io.atomic import PathLike, atomic_path, check_destination
 from trackwright.io.files import reading
 from trackwright.io.formats.columns import SYNONYMS, categories, floats, from_arrow, named_columns
@@ -96,8 +97,9 @@ class Trajectories:
     @classmethod
     def concatenate(cls, tables: Sequence[Self]) -> Self:
         """Of one table or more."""
+        tables = with_shared_classes(tables)
         joined = {name: np.concatenate([getattr(table, name) for table in tables]) for name in tables[0].columns()}
-        return cls(**joined, class_names={key: name for table in tables for key, name in table.class_names.items()})
+        return cls(**joined, class_names=tables[0].class_names)
 
     def save(self, path: PathLike) -> None:
         """Write CSV, in which what is not known is left empty."""
@@ -122,6 +124,40 @@ class Trajectories:
         with atomic_path(path) as temporary:
             temporary.write_text(",".join(_HEADER) + "\n", newline="")
             write_delimited(temporary, len(self), columns)
+
+
+_Table = TypeVar("_Table", bound=Tracks | Trajectories)
+
+
+def with_shared_classes(tables: Sequence[_Table]) -> list[_Table]:
+    """Each file numbers its own class names, so one number can mean two things. Here a name has one in all."""
+    names: dict[int, str] = {}
+    used = {number for table in tables for number in (*table.class_names, *np.unique(table.class_id).tolist())}
+    shared, spare = [], count(max(used, default=0) + 1)
+    for table in tables:
+        class_id, earlier = table.class_id.copy(), {name: number for number, name in names.items()}
+        for own, name in table.class_names.items():
+            number = own if names.get(own) == name else earlier.get(name, next(spare) if own in names else own)
+            names[number] = name
+            if number != own:
+                class_id[table.class_id == own] = number
+        shared.append(replace(table, class_id=class_id, class_names=names))
+    return shared
+
+
+def trajectories_in(path: PathLike, name: str | None) -> Path:
+    """The file in a folder from `scene sync`, or that of the video `name` from `scene build`. Any other path stays."""
+    if not Path(path).is_dir():
+        return Path(path)
+    from trackwright.scene.building.folder import is_built, read_built
+    from trackwright.scene.syncing.folder import fused_file, is_sync_folder
+
+    if is_sync_folder(path):
+        return fused_file(path, name)
+    if is_built(path):
+        built = read_built(path)
+        return built.trajectories_file(built.video(name).name)
+    return Path(path)
 
 
 def check_csv_destination(path: PathLike) -> None:

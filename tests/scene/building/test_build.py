@@ -18,6 +18,7 @@ from trackwright.scene.building.keyframes import find_keyframes, has_parallax
 from trackwright.scene.cameras.calibration import read_calibration
 from trackwright.scene.cameras.colmap import is_level, read_model
 from trackwright.scene.cloud import read_ply
+from trackwright.scene.counting.count import count
 from trackwright.scene.lift import lift
 from trackwright.scene.trajectories import read_trajectories
 from trackwright.scene.viewing.stage import load_stage
@@ -118,6 +119,16 @@ def test_fixed_and_turning_cameras_are_added_without_touching_the_model(home, sc
         read_calibration(copy)
     stage = load_stage(copy)
     assert len(set(zip(stage.trajectories.frame, stage.trajectories.id, strict=True))) == len(stage.trajectories)
+
+
+def test_frames_without_a_rate_get_none_and_are_counted_by_name(home, scenes, copy, tmp_path):
+    for number, _, image in open_footage(home / "fixed/video.mp4"):
+        cv2.imwrite(str(tmp_path / f"{number}.png"), image)
+    built = build_scene(tmp_path, copy, tracks=scenes["fixed"].truth, add=True)
+    assert np.isnan(lift(built.tracks_file(tmp_path.name), copy, name=tmp_path.name).speed).all()
+    assert count(copy, name="walk", zones=[[-50, -50, 50, 50]]).zones["zone 1"]["max_dwell_seconds"] > 2
+    with pytest.raises(InputError, match="--name: walk"):
+        count(copy, zones=[[-50, -50, 50, 50]])
 
 
 def test_a_video_of_another_place_is_refused_and_changes_nothing(scenes, copy, tmp_path):

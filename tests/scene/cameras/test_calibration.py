@@ -150,6 +150,9 @@ def test_a_long_narrow_road_is_not_taken_for_a_line():
         ("<s><D><rows>5</rows><cols>1</cols><data>0 0 0 0</data></D></s>", "5 rows and 1 columns, but holds 4"),
         ("%YAML:1.0\nD:\n  rows: 5\n  cols: 1\n  data: [0, 0, 0, 0]", "5 rows and 1 columns, but holds 4"),
         (points_text(header="x,y,X,Y\n"), "must name u and v"),
+        (json.dumps(np.linalg.inv(HOMOGRAPHY).tolist()), "seems to map the ground to pixels"),
+        (json.dumps({"H": np.linalg.inv(HOMOGRAPHY).tolist(), "image_size": SIZE}), "seems to map the ground to"),
+        ("50 0 20\n0 -50 700\n0 0 1\n", "seems to map the ground to pixels"),
         ("1 2 3\n2 4 6\n0 0 1\n", "singular"),
         ("1 2 3\n2 4 7\n", "three rows of three"),
         ('{"K": [1,0,0,0,1,0,0,0,1], "rvec": [0,0,0], "tvec": [0,0,0]}', "lies in the ground"),
@@ -163,6 +166,13 @@ def test_a_long_narrow_road_is_not_taken_for_a_line():
 def test_what_gives_no_camera_is_refused_with_its_cause(read, text, cause):
     with pytest.raises(InputError, match=f"camera.txt.*{cause}"):
         read(text)
+
+
+@pytest.mark.parametrize(
+    "matrix", [np.eye(3), np.diag([0.5, -0.5, 1]), [[30, 0, 500_000], [0, 30, 5_000_000], [0, 0, 1]] @ HOMOGRAPHY]
+)
+def test_a_coarse_view_is_not_taken_for_an_inverse(read, matrix):
+    assert np.allclose(abs(read(json.dumps(matrix.tolist()), frame_size=SIZE).matrix), abs(matrix))
 
 
 def test_another_image_size_needs_to_be_declared_as_rescaled():

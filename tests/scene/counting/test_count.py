@@ -25,6 +25,12 @@ def crossings(tracks, lines=LINE, **options):
     return figures["forward"], figures["backward"]
 
 
+def test_classes_of_one_name_are_counted_together():
+    parts = [moving(np.arange(303, 700, 10), identity=n, class_id=n, class_names={1: "car", 2: "car"}) for n in (1, 2)]
+    classes = count(tw.Tracks.concatenate(parts), lines=LINE).lines["gate"]["classes"]
+    assert classes == {"car": {"forward": 2, "backward": 0}}
+
+
 def test_crossings_have_a_direction_a_class_and_a_frame():
     across = np.arange(303, 700, 10)
     names = {"class_names": {0: "person", 2: "car"}}

@@ -27,6 +27,15 @@ def test_people_who_walk_side_by_side_keep_their_own_identities():
     assert np.median(paths.speed) == pytest.approx(1.3, abs=0.01)
 
 
+def test_classes_keep_their_names_where_each_view_numbers_them_its_own_way():
+    a, b = watching((1, FRAME, X, 0)), watching((1, FRAME, X, 5), (2, FRAME, X, 10))
+    a = a._replace(tracks=replace(a.tracks, class_id=1, class_names={0: "bike", 1: "person"}))
+    b = b._replace(tracks=replace(b.tracks, class_id=b.tracks.id - 1, class_names={0: "person", 1: "pram"}))
+    tracks, paths = fuse([a, b], 10)
+    assert [paths.class_names[number] for number in paths.class_id[:3]] == ["person", "person", "pram"]
+    assert [tracks[1].class_names[number] for number in tracks[1].class_id[[0, -1]]] == ["person", "pram"]
+
+
 def test_a_break_in_one_view_is_mended_by_the_other():
     broken = watching((1, FRAME[:30], X[:30], 0), (2, FRAME[60:], X[60:], 0))
     (a, b), paths = fuse([broken, watching((1, FRAME, X, 0))], 10)

@@ -61,6 +61,19 @@ def test_videos_are_placed_by_sound_and_fused_into_a_folder_that_can_be_moved(tm
     assert len(everyone) < 16
 
 
+def test_the_folder_is_counted_on_its_own_clock():
+    file, zones = run("a", "b").trajectories, {"all": [-9, -9, 9, 9]}
+    expected = tw.count(file, zones=zones).zones
+    assert expected["all"]["visits"] >= 10
+    assert tw.count("out", zones=zones).zones == tw.count(file, zones=zones, source="b.mp4").zones == expected
+    command = "count out --zone -9,-9,9,9 -o out/trajectories.csv"
+    assert "overwrite" in str(CliRunner().invoke(app, command.split()).exception)
+    with pytest.raises(tw.InputError, match="Give a file of tracks"):
+        tw.lift("out", "a.yml")
+    with pytest.raises(tw.InputError, match="takes no --name"):
+        tw.export_scene("out", "out.png", name="a")
+
+
 def test_a_silent_video_is_placed_by_its_trajectories_and_a_stranger_is_not():
     result = run("stranger", "a", "mute")
     assert placing(result) == [(None, None), (0, "reference"), (2.37, "trajectories")]

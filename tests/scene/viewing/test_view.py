@@ -126,6 +126,14 @@ def test_bad_outputs_are_refused_before_any_is_written(home, outputs, message):
     assert not (home / "a.png").exists()
 
 
+def test_a_frame_of_the_footage_is_not_written_over(home):
+    (home / "frames").mkdir()
+    for name in ("frames/1.png", "frames/2.png"):
+        cv2.imwrite(name, np.zeros((120, 160, 3), np.uint8))
+    with pytest.raises(InputError, match="overwrite"):
+        export_scene("paths.csv", "frames/1.png", source="frames")
+
+
 def test_nothing_to_show_gets_a_message():
     with pytest.raises(InputError, match="nothing to show"):
         load_stage(walkers()[10])

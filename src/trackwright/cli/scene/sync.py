@@ -78,7 +78,9 @@ def format_offsets(result: "Synchronised") -> str:
         if view.offset is None:
             lines.append(f"{view.name:{width}}  {'not placed':>12}  {view.problem}")
         else:
-            lines.append(f"{view.name:{width}}  {view.offset:12.3f}  {view.offset * view.fps:13.1f}  {view.placed_by}")
+            lines.append(
+                f"{view.name:{width}}  {view.offset:z12.3f}  {view.offset * view.fps:z13.1f}  {view.placed_by}"
+            )
     return "\n".join(lines)
 
 

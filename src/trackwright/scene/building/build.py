@@ -25,7 +25,7 @@ from trackwright.scene.building.shots import Shot, landmarks_of, take_photos
 from trackwright.scene.cameras.calibration import Pinhole
 from trackwright.scene.cameras.colmap import cameras_in, cloud_of, ground_of, load_pycolmap, posed_images, read_model
 from trackwright.scene.cloud import write_ply
-from trackwright.scene.inputs import as_tracks, tracks_file
+from trackwright.scene.inputs import as_tracks, listed, table_each
 from trackwright.scene.lift import lift
 
 log = logging.getLogger(__name__)
@@ -71,7 +71,7 @@ def build_scene(
         overhead: As for `lift`.
     """
     output, scale = Path(output), Scale(person_height, camera_height, _distance(distance))
-    videos = [video for source in _listed(sources) for video in find_sources(source, fps, skip=[output])]
+    videos = [video for source in listed(sources) for video in find_sources(source, fps, skip=[output])]
     _check_options(videos, scale, photos, colmap, add, field_of_view)
     built = read_built(output) if add else None
     _check_names(videos, built.videos if built else [])
@@ -79,15 +79,11 @@ def build_scene(
         scale.distance.check(videos[0])
     pycolmap = load_pycolmap()
     model = read_model(output / MODEL if add else colmap) if add or colmap else None  # type: ignore[arg-type]
-
-    def shots_of_videos() -> list[Shot]:
-        settings = Settings(detector=detector, classes=classes)
-        return _tracked(
-            videos, _one_each(tracks, videos, "tracks"), _one_each(detections, videos, "detections"), settings
-        )
+    tables = table_each(listed(tracks), videos, "tracks"), table_each(listed(detections), videos, "detections")
+    settings = Settings(detector=detector, classes=classes)
 
     if built:
-        shots = shots_of_videos()
+        shots = _tracked(videos, *tables, settings)
         return _record(built, shots, _cameras(model, built, shots, field_of_view), overhead)
     with _drafting(output) as draft:
         built = Built(folder=draft, images=Path(photos) if photos and colmap else draft / IMAGES)
@@ -101,7 +97,7 @@ def build_scene(
                 f"There is no parallax in {', '.join(str(video.path) for video in videos)}: the camera stands "
                 f"still, or only turns or zooms, so no depth can be found. {_ALTERNATIVE}"
             )
-        shots = shots_of_videos()
+        shots = _tracked(videos, *tables, settings)
         if scale.needs_people and not any(len(whole_people(shot.tracks, shot.size)) for shot in shots):
             raise InputError(NO_PEOPLE)
         if model is None:
@@ -119,10 +115,6 @@ def build_scene(
         write_ply(draft / CLOUD, cloud_of(model))
         _record(built, shots, {name: moved(camera, to_metres) for name, camera in cameras.items()}, overhead)
     return read_built(output).model_copy(update={"failed": built.failed})
-
-
-def _listed(given: Any) -> list[Any]:
-    return [given] if isinstance(given, str | os.PathLike | Tracks) else list(given)
 
 
 def _distance(numbers: Sequence[float] | None) -> Distance | None:
@@ -158,15 +150,6 @@ def _check_names(videos: list[Source], present: list[BuiltVideo]) -> None:
         if video.name.casefold() in taken:
             raise InputError(f"The scene would have two videos named {video.name}. Rename {video.path}.")
         taken.add(video.name.casefold())
-
-
-def _one_each(given: Any, videos: list[Source], kind: str) -> list[Any]:
-    tables = _listed(given)
-    if len(tables) == 1 and not isinstance(tables[0], Tracks) and Path(tables[0]).is_dir():
-        return [tracks_file(tables[0], video) for video in videos]
-    if tables and len(tables) != len(videos):
-        raise InputError(f"Give --{kind} once for each of the {len(videos)} videos, or a folder with a file for each.")
-    return tables or [None] * len(videos)
 
 
 def _tracked(videos: list[Source], tracks: list[Any], detections: list[Any], settings: Settings) -> list[Shot]:
@@ -252,6 +235,7 @@ def _record(built: Built, shots: list[Shot], cameras: dict[str, Pinhole], overhe
         shot.tracks.save(built.tracks_file(source.name))
         trajectories = lift(shot.tracks, camera, source=source, overhead=overhead)
         trajectories.save(built.trajectories_file(source.name))
-        built.videos.append(BuiltVideo(name=source.name, source=source.path, fps=source.fps, frame_size=shot.size))
+        fps = source.fps if source.has_rate else None
+        built.videos.append(BuiltVideo(name=source.name, source=source.path, fps=fps, frame_size=shot.size))
     built.save()
     return built

@@ -9,7 +9,6 @@ trajectories/NAME.csv   and where they are on the ground
 """
 
 import json
-import os
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +19,7 @@ from trackwright.core.errors import InputError
 from trackwright.io.atomic import PathLike, atomic_path
 from trackwright.io.files import reading
 from trackwright.scene.cameras.calibration import Pinhole
+from trackwright.scene.reading import stored_path
 
 INDEX, MODEL, IMAGES, CLOUD = "scene.json", "model", "images", "cloud.ply"
 _STAMP = {"format": "trackwright-scene", "version": 1}
@@ -29,7 +29,8 @@ class BuiltVideo(BaseModel):
     name: str
     source: Path
     """For `find_source`."""
-    fps: PositiveFloat
+    fps: PositiveFloat | None
+    """None where neither the footage nor the user stated one."""
     frame_size: tuple[int, int]
 
 
@@ -49,17 +50,22 @@ class Built(BaseModel):
     def camera_file(self, name: str) -> Path:
         return self.folder / "cameras" / f"{name}.npz"
 
-    def camera(self, name: str | None = None) -> Pinhole:
-        """That of the video `name`, which may be left out if there is only one."""
+    def video(self, name: str | None = None) -> BuiltVideo:
+        """`name` may be left out if there is only one."""
         chosen = [video for video in self.videos if name in (None, video.name)]
         if len(chosen) != 1:
             names = ", ".join(video.name for video in self.videos)
             advice = f"Choose one of its videos with --name: {names}." if names else "Add one with `scene build --add`."
             raise InputError(f"{self.folder} has {'several cameras' if chosen else 'no such video'}. {advice}")
-        path = self.camera_file(chosen[0].name)
+        return chosen[0]
+
+    def camera(self, name: str | None = None) -> Pinhole:
+        """That of the `video` of this name."""
+        video = self.video(name)
+        path = self.camera_file(video.name)
         with reading(path, "a camera"), np.load(path) as stored:
             camera = Camera(stored["intrinsics"], stored["rotation"], stored["position"])
-            footage = {"frame_size": chosen[0].frame_size, "fps": chosen[0].fps}
+            footage = {"frame_size": video.frame_size, "fps": video.fps}
             return Pinhole(camera, stored["distortion"], stored.get("frames"), **footage)  # type: ignore[arg-type]
 
     def save_camera(self, name: str, camera: Pinhole) -> None:
@@ -69,16 +75,12 @@ class Built(BaseModel):
             np.savez_compressed(temporary, **arrays)
 
     def save(self) -> None:
-        """Paths are stored relative to the folder, so that it can be moved together with the videos."""
-        home = self.folder.resolve()
-
-        def relative(file: Path) -> str:
-            file = file.resolve()
-            return Path(os.path.relpath(file, home) if file.drive == home.drive else file).as_posix()
-
-        videos = [video.model_dump() | {"source": relative(video.source)} for video in self.videos]
-        with atomic_path(home / INDEX) as temporary:
-            temporary.write_text(json.dumps(_STAMP | {"images": relative(self.images), "videos": videos}, indent=2))
+        videos = [
+            video.model_dump() | {"source": stored_path(video.source, self.folder).as_posix()} for video in self.videos
+        ]
+        index = _STAMP | {"images": stored_path(self.images, self.folder).as_posix(), "videos": videos}
+        with atomic_path(self.folder / INDEX) as temporary:
+            temporary.write_text(json.dumps(index, indent=2))
 
 
 def is_built(path: PathLike) -> bool:

@@ -19,6 +19,11 @@ MIN_PIXELS_BELOW_HORIZON = 10
 """Any nearer, and an error of one pixel changes the distance by more than a tenth."""
 _DEGREES_FROM_ORIGIN = 500
 """In spans of the view. In metres it would be under 36 cm across, and measured from far away."""
+_COARSE_METRES = 0.2
+"""A pixel at the bottom of a frame covers less, unless it is filmed from hundreds of metres."""
+_MAP_ORIGIN_STEPS = 100_000
+"""Coordinates that lie this many pixels' worth from their origin are a map's."""
+_SMALL_FRAME = 640, 480
 _LARGE_FRAME = 1920, 2160
 """Its bottom lies below the horizon of any upright footage."""
 
@@ -75,6 +80,7 @@ class Homography(Calibration):
         terms = np.abs(matrix[0] * np.roll(matrix[1], -1) * np.roll(matrix[2], -2)).sum()
         if not np.isfinite(matrix).all() or not abs(np.linalg.det(matrix)) > 1e-12 * terms:
             raise InputError("the homography lacks a number or is singular: it maps the whole image onto one line.")
+        _refuse_inverse(matrix, [frame_size] if frame_size else [_SMALL_FRAME, _LARGE_FRAME])
         width, height = frame_size or _LARGE_FRAME
         found = cls(matrix if matrix[2] @ [width / 2, height, 1] > 0 else -matrix)
         refuse_degrees(found.to_ground(np.array([[width / 2, height], [width / 2, height / 2], [0, height]])))
@@ -207,6 +213,22 @@ def refuse_degrees(ground: Floats) -> None:
     if len(ground) > 1 and np.ptp(ground, axis=0).max() * _DEGREES_FROM_ORIGIN < np.abs(ground).max() <= 180:
         raise InputError(
             "the ground's coordinates look like longitude and latitude. They must be metres, as on a UTM grid."
+        )
+
+
+def _refuse_inverse(matrix: Floats, frame_sizes: list[tuple[int, int]]) -> None:
+    """Taken the wrong way round, a homography makes a pixel cover metres, and its inverse far less."""
+    # For each size: the pixels beside and below the middle of the bottom edge, and then that one.
+    probes = np.array([[[width / 2, height, 1]] for width, height in frame_sizes]) + np.diag([1, 1, 0])
+    with np.errstate(all="ignore"):
+        both = probes @ np.array([matrix, np.linalg.inv(matrix)]).mT[:, None]
+        places = both[..., :2] / both[..., 2:]
+        step, inverse_step = np.linalg.norm(places[:, :, :2] - places[:, :, 2:], axis=3).max(2).min(1)
+    if step > max(_COARSE_METRES, 2 * inverse_step, np.abs(places[0]).max() / _MAP_ORIGIN_STEPS):
+        raise InputError(
+            f"by this homography the nearest pixels cover {step:.2g} m each, so it seems to map the ground to pixels, "
+            "or to use a smaller unit. It must map pixels to metres: invert or scale it. "
+            "If the view is that coarse, give ground points."
         )
 
 

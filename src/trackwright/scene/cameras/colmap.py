@@ -16,7 +16,7 @@ from trackwright.core.tables import Tracks
 from trackwright.io.atomic import PathLike
 from trackwright.io.files import reading
 from trackwright.scene.building.folder import is_built, read_built
-from trackwright.scene.building.ground import PERSON_METRES, find_ground, levelling, moved, people_in
+from trackwright.scene.building.ground import find_ground, levelling, moved
 from trackwright.scene.building.poses import interpolated
 from trackwright.scene.cameras.calibration import Pinhole
 from trackwright.scene.cloud import Cloud
@@ -94,6 +94,10 @@ def ground_of(model: Any, sightings: Sequence[tuple[Pinhole, Tracks]] = ()) -> F
     return find_ground(cloud_of(model).points, cameras_in(posed_images(model)), sightings)
 
 
+def levelling_of(model: Any) -> Floats:
+    return levelling(ground_of(model), cameras_in(posed_images(model))[0])
+
+
 def is_level(model: Any) -> bool:
     """Whether its ground is z = 0 already. COLMAP itself leaves cameras round the origin, looking along z."""
     cameras, z = cameras_in(posed_images(model)), cloud_of(model).points[:, 2]
@@ -103,10 +107,10 @@ def is_level(model: Any) -> bool:
     return bool(upright and grounded)
 
 
-def read_colmap_calibration(path: PathLike, name: str | None = None, tracks: Tracks | None = None) -> Pinhole:
+def read_colmap_calibration(path: PathLike, name: str | None = None) -> Pinhole:
     """The camera of the video `name` in a folder that `scene build` wrote, or in any COLMAP model.
 
-    A model whose ground is z = 0 is taken to be in metres. Any other is levelled, and scaled by the people in `tracks`.
+    A model whose ground is z = 0 is taken to be in metres. Any other is levelled, and keeps its own unit.
     """
     if is_built(path):
         return read_built(path).camera(name)
@@ -124,12 +128,9 @@ def read_colmap_calibration(path: PathLike, name: str | None = None, tracks: Tra
         camera = interpolated(keys, np.concatenate(runs))
     if is_level(model):
         return camera
-    sightings = [] if tracks is None else [(camera, tracks)]
-    plane = ground_of(model, sightings)
-    scale = PERSON_METRES / people_in(sightings).height(plane)
-    if np.isnan(scale):
-        log.warning("%s has no scale: lengths are in its own unit, NOT metres. `scene build --colmap` sets it.", path)
-    return moved(camera, np.nan_to_num(scale, nan=1.0) * levelling(plane, cameras_in(posed_images(model))[0]))
+    axes = levelling_of(model)
+    log.warning("%s has no scale: lengths are in its own unit, NOT metres. `scene build --colmap` sets it.", path)
+    return moved(camera, axes)
 
 
 def _frames_of(model: Any, name: str | None, path: PathLike) -> dict[int, Any]:

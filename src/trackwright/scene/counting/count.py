@@ -21,7 +21,7 @@ from trackwright.scene.counting.shapes import Points, as_line, as_zone
 from trackwright.scene.inputs import Clock, as_tracks, by_track, clock_of, feet, find_recording
 from trackwright.scene.lift import on_ground
 from trackwright.scene.smoothing import changes
-from trackwright.scene.trajectories import Trajectories, holds_trajectories, read_trajectories
+from trackwright.scene.trajectories import Trajectories, holds_trajectories, read_trajectories, trajectories_in
 
 if TYPE_CHECKING:
     from trackwright.scene.marks import Marks
@@ -50,10 +50,11 @@ def count(
 ) -> Counts:
     """Count crossings by direction and class, and occupancy and dwell time.
 
-    `lines` maps names to x1, y1, x2, y2, and `zones` to a polygon's corners or a rectangle's two; a list is numbered.
-    They are in pixels, or in metres for trajectories or with a `camera`. A file of `marks` adds its own. Forward is
-    to the right of someone who walks along the line from its first end. `margin` is how far past a boundary an
-    object must get to count, in place of what its size and jitter suggest. The rest is as for `lift`.
+    `tracks` may also be a folder from `scene sync` or `scene build`. Trajectories keep their own times unless `fps`
+    is given. `lines` maps names to x1, y1, x2, y2, and `zones` to a polygon's corners or a rectangle's two; a list
+    is numbered. They are in pixels, or in metres for trajectories or with a `camera`. A file of `marks` adds its own.
+    Forward is to the right of someone who walks along the line from its first end. `margin` is how far past a boundary
+    an object must get to count, in place of what its size and jitter suggest. The rest is as for `lift`.
     """
     if margin is not None and not 0 <= margin < math.inf:
         raise InputError(f"The margin must be 0 or more, not {margin}.")
@@ -64,13 +65,13 @@ def count(
 
     recording = find_recording(tracks, source)
     frame_size = (recording and recording.frame_size) or (drawn.frame_size if drawn else None)
-    if isinstance(tracks, str | os.PathLike) and holds_trajectories(tracks):
-        tracks = read_trajectories(tracks)
+    if isinstance(tracks, str | os.PathLike) and holds_trajectories(file := trajectories_in(tracks, name)):
+        tracks = read_trajectories(file)
     table = tracks if isinstance(tracks, Trajectories) else as_tracks(tracks, recording)
     view = None if camera is None else as_calibration(camera, frame_size, rescaled, name)
     clock = clock_of(recording, fps)
-    if isinstance(table, Trajectories) and not clock.is_known:
-        clock = _own_clock(table)
+    if isinstance(table, Trajectories) and fps is None and (own := _own_clock(table)).is_known:
+        clock = own
     clock = clock.or_rate(drawn.fps if drawn else None, str(marks)).or_rate(
         view.fps if view else None, "the camera's file"
     )

@@ -118,8 +118,10 @@ class Counts:
         return self.clock(rows["last_frame"] + 1) - self.clock(rows["frame"])
 
     def _by_class(self, rows: Records) -> list[tuple[str, Records]]:
-        classes = rows["class_id"]
-        return [(self._label(number), rows[classes == number]) for number in np.unique(classes).tolist()]
+        """Classes of one name are one."""
+        numbers, which = np.unique(rows["class_id"], return_inverse=True)
+        labels = np.array([self._label(number) for number in numbers.tolist()], object)
+        return [(label, rows[(labels == label)[which]]) for label in dict.fromkeys(labels)]
 
     def _label(self, number: int) -> str:
         return self.class_names.get(number) or f"class {number}"

@@ -5,7 +5,6 @@ trajectories.csv   everyone's fused trajectory on the shared clock, if the views
 tracks/NAME.csv    each placed view's tracks, in its own frames and pixels, with the shared identities
 """
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal
@@ -14,6 +13,7 @@ from pydantic import BaseModel, Field, FiniteFloat, PlainSerializer, ValidationE
 
 from trackwright.core.errors import InputError
 from trackwright.io.atomic import PathLike, atomic_path
+from trackwright.scene.reading import stored_path
 
 INDEX, TRAJECTORIES, TRACKS = "sync.json", "trajectories.csv", "tracks"
 _FORMAT, _VERSION = "trackwright-sync", 1
@@ -86,14 +86,18 @@ def read_sync(folder: PathLike) -> Synchronised:
     return _with_paths(stored, lambda file: (path.parent / file).resolve())
 
 
+def fused_file(folder: PathLike, name: str | None = None) -> Path:
+    """That of the trajectories, from which no `name` can pick a video."""
+    if name is not None:
+        raise InputError(f"The trajectories in {folder} are fused from all of its videos, so it takes no --name.")
+    if (file := read_sync(folder).trajectories) is None:
+        raise InputError(f"{folder} has no trajectories. `scene sync` needs two placed videos with cameras for them.")
+    return file
+
+
 def write_index(result: Synchronised, folder: PathLike) -> None:
-    """Paths are stored relative to `folder`, so that it can be moved together with the videos."""
-    home = Path(folder).resolve()
-
-    def relative(file: Path) -> Path:
-        return Path(os.path.relpath(file.resolve(), home)) if file.resolve().drive == home.drive else file.resolve()
-
-    index = _Index(format=_FORMAT, version=_VERSION, **dict(_with_paths(result, relative)))
+    stored = _with_paths(result, lambda file: stored_path(file, folder))
+    index = _Index(format=_FORMAT, version=_VERSION, **dict(stored))
     with atomic_path(Path(folder) / INDEX) as temporary:
         temporary.write_text(index.model_dump_json(indent=2) + "\n", "utf-8")
 

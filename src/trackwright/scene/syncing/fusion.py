@@ -14,7 +14,7 @@ from trackwright.scene.lift import SMOOTH_SECONDS
 from trackwright.scene.smoothing import changes, jitter, smooth, travel
 from trackwright.scene.syncing.identities import share_identities
 from trackwright.scene.syncing.sightings import Sightings, Witness
-from trackwright.scene.trajectories import Trajectories
+from trackwright.scene.trajectories import Trajectories, with_shared_classes
 
 log = logging.getLogger(__name__)
 
@@ -25,8 +25,9 @@ def fuse(witnesses: Sequence[Witness], fps: float) -> tuple[list[Tracks], Trajec
     The witnesses' times are on one clock, and their cameras in one world.
     """
     tracks, sightings = [], []
-    for seen, identity in zip(witnesses, share_identities(witnesses), strict=True):
-        table = replace(seen.tracks, id=identity)
+    tables = with_shared_classes([seen.tracks for seen in witnesses])
+    for seen, table, identity in zip(witnesses, tables, share_identities(witnesses), strict=True):
+        table = replace(table, id=identity)
         kept = _surest(table)
         tracks.append(table[kept])
         own = seen.sightings.rows(np.isin(seen.sightings.row, kept))
@@ -38,7 +39,7 @@ def fuse(witnesses: Sequence[Witness], fps: float) -> tuple[list[Tracks], Trajec
     every = Sightings(*map(np.concatenate, zip(*sightings, strict=True)))
     first_frame = math.ceil(min(seen.start for seen in witnesses) * fps - 1e-6)
     frame = np.rint(every.time * fps).astype(np.int64) - first_frame + 1
-    class_id = np.concatenate([seen.tracks.class_id[own.row] for seen, own in zip(witnesses, sightings, strict=True)])
+    class_id = np.concatenate([table.class_id[own.row] for table, own in zip(tables, sightings, strict=True)])
     order = by_track(every.id, frame)
     new = changes(every.id[order]) | changes(frame[order])
     measured, rows = _weighted_means(every.rows(order), np.flatnonzero(new)), order[new]
@@ -53,7 +54,7 @@ def fuse(witnesses: Sequence[Witness], fps: float) -> tuple[list[Tracks], Trajec
         speed=speed,
         distance=distance,
         class_id=class_id[np.unique(every.id, return_index=True)[1]][np.cumsum(starts) - 1],
-        class_names={number: name for table in tracks[::-1] for number, name in table.class_names.items()},
+        class_names=tables[0].class_names,
     )
     return tracks, trajectories[np.argsort(trajectories.frame, kind="stable")]
 

@@ -62,7 +62,7 @@ class _Pieces:
         self.doubt = link_doubts(self.tracks, self.time)
         self._ids, self._span = self.tracks.id[self.new_track], 2 * abs(self.time).max(initial=0) + 1
         self._keys = (np.cumsum(self.new_track) - 1) * self._span + self.time
-        self._first, self._last = ends(self.new_track)
+        self._last = ends(self.new_track)[1]
 
     def row(self, ids: Integers, times: Floats) -> Integers:
         """Each track's last row up to that time, or else its first."""

@@ -2,12 +2,10 @@
 
 import logging
 import math
-import os
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -16,6 +14,7 @@ from trackwright.core.tables import Tracks
 from trackwright.io.atomic import PathLike, check_destination, refuse_overwrite
 from trackwright.pipeline.detect import Classes, Detector
 from trackwright.pipeline.track import Settings
+from trackwright.scene.inputs import listed
 from trackwright.scene.syncing.folder import (
     INDEX,
     TRACKS,
@@ -70,7 +69,7 @@ def synchronise(
     """
     folder = Path(output)
     options = Options(rescaled, overhead, Settings(detector=detector, classes=classes))
-    views = open_views(find_recordings(_listed(sources), fps, folder), _listed(cameras), _listed(tracks), options)
+    views = open_views(find_recordings(listed(sources), fps, folder), listed(cameras), listed(tracks), options)
     given = _given_matches(views, offsets or {})
     _check_output(folder, views)
 
@@ -82,10 +81,6 @@ def synchronise(
         _fuse(result, [view for view, entry in zip(views, entries, strict=True) if entry.offset is not None], folder)
     write_index(result, folder)
     return read_sync(folder)
-
-
-def _listed(given: Sequence[Any] | PathLike) -> Sequence[Any]:
-    return [given] if isinstance(given, str | os.PathLike) else given
 
 
 def _given_matches(views: list[View], offsets: Mapping[str, float]) -> dict[Pair, Match]:

@@ -7,25 +7,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from trackwright.core.errors import InputError
 from trackwright.core.tables import Tracks
 from trackwright.io.atomic import PathLike
-from trackwright.io.formats.registry import file_named
 from trackwright.io.progress import progress
 from trackwright.io.sound import Sound, read_sound
 from trackwright.io.sources import Source, checked_fps, distinct_names, find_source, find_sources
 from trackwright.pipeline.track import Settings, track_source
 from trackwright.scene.building.folder import is_built, read_built
 from trackwright.scene.cameras.calibration import Calibration, read_calibration
-from trackwright.scene.inputs import as_tracks, tracks_file
+from trackwright.scene.inputs import as_tracks, one_each, table_each
 from trackwright.scene.syncing.sightings import Witness, witness
 from trackwright.scene.syncing.sound import SAMPLE_RATE, SoundPrint, sound_print
 
 log = logging.getLogger(__name__)
 
-Item = TypeVar("Item")
 MAX_VIEWS = 100
 _MAX_STRETCH = 10
 
@@ -73,7 +71,7 @@ def open_views(
         raise InputError("Tracks are compared on the ground, so --tracks needs a --camera for each recording.")
     views = []
     for source, camera, given in zip(
-        sources, _for_each(cameras, sources, "--camera"), _for_each(tracks, sources, "--tracks"), strict=True
+        sources, one_each(cameras, sources, "--camera"), table_each(tracks, sources, "tracks"), strict=True
     ):
         if not source.has_rate:
             raise InputError(f"The frame rate of {source.path} is not known. Give --fps {source.name}=N.")
@@ -86,10 +84,8 @@ def open_views(
                 raise InputError(f"The camera of {source.name}: {error}") from None
             if given is None and is_built(camera):
                 given = read_built(camera).tracks_file(source.name)
-        if isinstance(given, str | os.PathLike):
-            if len(tracks) == 1 and not file_named(source.name, Path(given)):
-                raise InputError(f"{given} has no tracks of {source.name}, such as {source.name}.txt.")
-            files.append(tracks_file(given, source))
+        if isinstance(given, Path):
+            files.append(given)
         table = None if given is None else as_tracks(given, source)
         views.append(View(source, camera, calibration, table, files, options))
     return views
@@ -118,15 +114,3 @@ def place_of(name: str, sources: Sequence[Source], what: str) -> int:
             return at
     names = ", ".join(source.name for source in sources)
     raise InputError(f"There is {what} for {name!r}, but the recordings are named {names}.")
-
-
-def _for_each(given: Sequence[Item], sources: list[Source], option: str) -> Sequence[Item | None]:
-    """One for each source, in order. A single folder serves them all."""
-    if not given:
-        return [None] * len(sources)
-    if len(given) == 1 and isinstance(given[0], str | os.PathLike) and Path(given[0]).is_dir():
-        return [given[0]] * len(sources)
-    if len(given) != len(sources):
-        names = ", ".join(source.name for source in sources)
-        raise InputError(f"Give {option} once for each recording, in this order: {names}. There are {len(given)}.")
-    return given

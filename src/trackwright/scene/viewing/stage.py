@@ -13,12 +13,13 @@ from trackwright.core.errors import InputError
 from trackwright.core.observations import DEFAULT_FPS
 from trackwright.io.atomic import PathLike
 from trackwright.io.drawing import colour_of
+from trackwright.io.footage import ImageFolder
 from trackwright.io.sources import Source, find_source
 from trackwright.scene.building.folder import CLOUD, is_built, read_built
 from trackwright.scene.cameras.calibration import Calibration, Pinhole, as_calibration, read_calibration
 from trackwright.scene.cloud import Cloud, read_ply
 from trackwright.scene.inputs import by_track, clock_of
-from trackwright.scene.syncing.folder import is_sync_folder, read_sync
+from trackwright.scene.syncing.folder import fused_file, is_sync_folder, read_sync
 from trackwright.scene.trajectories import Trajectories, read_trajectories
 
 log = logging.getLogger(__name__)
@@ -118,9 +119,9 @@ def load_stage(
     if isinstance(scene, Trajectories):
         stage = Stage(scene)
     elif is_sync_folder(scene) or is_built(scene):
-        if source or camera:
-            raise InputError(f"{scene} names its own videos and cameras, so it takes no --source or --camera.")
-        stage = _from_sync(Path(scene)) if is_sync_folder(scene) else _from_built(Path(scene), name, nobody)
+        if source or camera or fps is not None:
+            raise InputError(f"{scene} names its own videos and cameras, so it takes no --source, --camera or --fps.")
+        stage = _from_sync(Path(scene), name) if is_sync_folder(scene) else _from_built(Path(scene), name, nobody)
     elif Path(scene).is_dir() or Path(scene).suffix.lower() == ".ply":
         stage, cloud = Stage(nobody), cloud or scene
     else:
@@ -138,16 +139,16 @@ def load_stage(
         stage.cloud = _read_cloud(Path(cloud), alone=not len(stage.trajectories) and not stage.views)
     if not stage.trajectories.placed.any() and not stage.cloud:
         raise InputError("There is nothing to show: the trajectories have no position, and there is no cloud.")
-    stage.inputs += given + [path / CLOUD for path in given] + (recording.inputs if recording else [])
+    stage.inputs += given + [path / CLOUD for path in given]
+    for filmed in (view.source for view in stage.views if view.source):
+        stage.inputs += filmed.inputs + (filmed.footage.files if isinstance(filmed.footage, ImageFolder) else [])
     return stage
 
 
 def _from_built(folder: Path, name: str | None, nobody: Trajectories) -> Stage:
     built = read_built(folder)
-    if name is not None:
-        built.camera(name)
     stage, tables = Stage(nobody, read_ply(folder / CLOUD)), [nobody]
-    for video in (video for video in built.videos if name in (None, video.name)):
+    for video in built.videos if name is None else [built.video(name)]:
         files = built.tracks_file(video.name), built.trajectories_file(video.name)
         table = read_trajectories(files[1])
         tables.append(replace(table, id=table.id + max(known.id.max(initial=0) for known in tables)))
@@ -160,12 +161,10 @@ def _from_built(folder: Path, name: str | None, nobody: Trajectories) -> Stage:
     return stage
 
 
-def _from_sync(folder: Path) -> Stage:
-    synced = read_sync(folder)
-    if synced.trajectories is None:
-        raise InputError(f"{folder} has no trajectories, since `scene sync` was given no cameras.")
-    stage = Stage(read_trajectories(synced.trajectories), inputs=[synced.trajectories])
-    for view in synced.placed:
+def _from_sync(folder: Path, name: str | None) -> Stage:
+    file = fused_file(folder, name)
+    stage = Stage(read_trajectories(file), inputs=[file])
+    for view in read_sync(folder).placed:
         source, camera = _if_present(view.source, view.fps), None
         if view.camera:
             size = source.frame_size if source else None
@@ -176,7 +175,7 @@ def _from_sync(folder: Path) -> Stage:
     return stage
 
 
-def _if_present(path: Path, fps: float) -> Source | None:
+def _if_present(path: Path, fps: float | None) -> Source | None:
     if path.exists():
         return find_source(path, fps)
     log.warning("%s is no longer there, so its frames are not shown.", path)
@@ -186,8 +185,7 @@ def _if_present(path: Path, fps: float) -> Source | None:
 def _read_cloud(path: Path, alone: bool) -> Cloud:
     if not path.is_dir() or is_built(path):
         return read_ply(path / CLOUD if path.is_dir() else path)
-    from trackwright.scene.building.ground import levelling
-    from trackwright.scene.cameras.colmap import cameras_in, cloud_of, ground_of, is_level, posed_images, read_model
+    from trackwright.scene.cameras.colmap import cloud_of, is_level, levelling_of, read_model
 
     model = read_model(path)
     if not model.num_points3D():
@@ -200,5 +198,5 @@ def _read_cloud(path: Path, alone: bool) -> Cloud:
             f"The ground of {path} is not at z = 0, so trajectories would not lie on it. "
             "`trackwright scene build --colmap` levels a model and puts the trajectories in it."
         )
-    axes = levelling(ground_of(model), cameras_in(posed_images(model))[0])
+    axes = levelling_of(model)
     return cloud._replace(points=cloud.points @ axes[:, :3].T + axes[:, 3])

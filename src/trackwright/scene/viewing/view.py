@@ -1,6 +1,5 @@
 """Showing a scene in a browser, and exporting it."""
 
-import os
 import webbrowser
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -14,6 +13,7 @@ from trackwright.core.errors import InputError, needs_extra
 from trackwright.io.atomic import PathLike, atomic_path, check_destination, refuse_overwrite
 from trackwright.scene.cameras.calibration import Calibration
 from trackwright.scene.cloud import Cloud, write_ply
+from trackwright.scene.inputs import listed
 from trackwright.scene.trajectories import Trajectories
 from trackwright.scene.viewing import plan
 from trackwright.scene.viewing.gltf import write_gltf
@@ -66,7 +66,7 @@ def export_scene(
 
     `heat_map` is a further PNG. `scene` and the `options` from `cloud` to `fps` are those of `view_scene`.
     """
-    files = [Path(outputs)] if isinstance(outputs, str | os.PathLike) else [Path(output) for output in outputs]
+    files = [Path(output) for output in listed(outputs)]
     planned = [(file, _SUFFIXES) for file in files] + ([(Path(heat_map), (".png",))] if heat_map else [])
     stage = load_stage(scene, **options)
     for file, suffixes in planned:
