@@ -7,7 +7,7 @@ from clips import make_clip, number_in, numbered
 
 from trackwright.core.errors import InputError
 from trackwright.io.sources import find_source
-from trackwright.pipeline.detect import detecting, frame_detector
+from trackwright.pipeline.detect import detect_all, detecting, frame_detector
 from trackwright.vision.detector.network import Framing, Network
 
 ROWS = [[0, 0, 9, 20, 0.96, 1], [0, 0, 9, 21, 1 - 1e-12, 1], [0, 0, 9, 20, 0.97, 3], [50, 0, 59, 20, 0.2, 1]]
@@ -52,6 +52,21 @@ def test_other_classes_do_not_run_the_detector_again(source, seen, classes, kept
     boxes(source)
     assert [row[5] for row in boxes(source, classes=classes)[0]] == kept
     assert len(seen) == 4
+
+
+@pytest.mark.parametrize(("classes", "kept"), [(0, [0]), (np.int64(0), [0]), (np.arange(2), [0, 1]), (None, [1])])
+def test_class_0_is_a_choice_like_any_other(monkeypatch, classes, kept):
+    rows = np.array([[0, 0, 0.5, 0.5, 0.9, 0], [0, 0, 0.5, 0.5, 0.8, 1]])
+    network = Network(lambda pixels: [rows], Framing((8, 8)), {0: "ball", 1: "person"})
+    monkeypatch.setattr("trackwright.vision.detector._load", lambda *_: network)
+    assert frame_detector("scripted", classes)[0](numbered(1))[:, 5].tolist() == kept
+
+
+def test_chosen_frames_are_sought_without_decoding_the_whole_video(source, seen, monkeypatch):
+    monkeypatch.setattr(source.footage, "_in_order", None)
+    assert detect_all(source, "scripted", only={0, 4, 2, 9}).frame.tolist() == [2, 4]
+    assert seen == [[2], [4]]
+    assert not len(detect_all(source, "scripted", only={9}))
 
 
 def test_an_unknown_class_is_refused_with_the_choices(source):

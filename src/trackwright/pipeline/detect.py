@@ -1,6 +1,6 @@
 """From pixels to the boxes that are tracked: detector, cache, choice of classes and removal of duplicates."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
 from os import PathLike
@@ -18,7 +18,7 @@ from trackwright.io.progress import progress
 from trackwright.io.read_ahead import read_ahead
 from trackwright.io.sources import Source
 from trackwright.pipeline.detection_cache import DetectionCache
-from trackwright.tracking.inputs import as_detections
+from trackwright.tracking.inputs import as_detections, with_class
 from trackwright.vision.detector import DEFAULT_DETECTOR, ModelDetector, digest
 
 Detector: TypeAlias = str | PathLike[str] | Callable[[Image], Any]
@@ -49,18 +49,22 @@ class Finder(NamedTuple):
 
 @contextmanager
 def detecting(
-    source: Source, detector: Detector, classes: Classes, task: str
+    source: Source, detector: Detector, classes: Classes, task: str, only: Iterable[int] | None = None
 ) -> Iterator[tuple[Finder, Iterator[Frame]]]:
-    """The detector, and the source's frames, which are decoded while it works."""
-    if source.footage is None:
+    """The detector, and the source's frames or `only` those, which are decoded while it works."""
+    if (footage := source.footage) is None:
         raise InputError(f"{source.path} has no video or images to run a detector on")
-    with closing(read_ahead(source.frames(), source.footage.frame_size)) as ahead:
-        frames = progress(ahead, f"{task} {source.name}", source.length)
+    wanted, count = source.frames(), source.length
+    if only is not None:
+        numbers = sorted(number for number in only if 1 <= number <= source.length)
+        wanted, count = (Frame(n, float(source.times[n - 1]), footage.image(n)) for n in numbers), len(numbers)
+    with closing(read_ahead(wanted, footage.frame_size)) as ahead:
+        frames = progress(ahead, f"{task} {source.name}", count)
         if callable(detector):
             yield _of_function(detector, classes), frames
             return
         model = ModelDetector(detector)
-        with closing(DetectionCache(digest(source.footage.files), model.cache_key)) as cache:
+        with closing(DetectionCache(digest(footage.files), model.cache_key)) as cache:
             about = cache.about(lambda: _about(model))
             yield (
                 _of_model(about, classes, lambda images: cache.rows(images, lambda new: model.network.detect(new))),
@@ -69,15 +73,14 @@ def detecting(
 
 
 def detect_all(
-    source: Source, detector: Detector | None, classes: Classes = None, only: Container[int] | None = None
+    source: Source, detector: Detector | None, classes: Classes = None, only: Iterable[int] | None = None
 ) -> Detections:
     """The boxes of every frame, or of `only` those, as one table. Without a detector, the default one is used."""
-    with detecting(source, detector or DEFAULT_DETECTOR, classes, "Detecting in") as (finder, frames):
-        wanted = (frame if only is None or frame.number in only else frame._replace(image=None) for frame in frames)
-        found = {frame.number: frame.detections for frame in finder.observe(wanted)}
-    rows, numbers = np.concatenate(list(found.values())), np.repeat(list(found), list(map(len, found.values())))
+    with detecting(source, detector or DEFAULT_DETECTOR, classes, "Detecting in", only) as (finder, frames):
+        found = {frame.number: frame.detections for frame in finder.observe(frames)}
+    rows = np.concatenate([np.empty((0, 6)), *found.values()])
     return Detections(
-        frame=numbers,
+        frame=np.repeat(list(found), list(map(len, found.values()))),
         box=rows[:, :4],
         score=rows[:, 4],
         class_id=rows[:, 5].astype(int),
@@ -97,8 +100,7 @@ def frame_detector(detector: Detector, classes: Classes = None) -> tuple[Callabl
 
 def class_numbers(classes: Classes, names: dict[int, str]) -> list[int] | None:
     """The classes given by name or number, also with commas between them. None stands for all."""
-    given = [classes] if isinstance(classes, str | int) else classes or ()
-    words = [word.strip() for item in given for word in str(item).casefold().split(",") if word.strip()]
+    words = _words(classes)
     if not words or "all" in words:
         return None
     numbers = []
@@ -115,13 +117,17 @@ def class_numbers(classes: Classes, names: dict[int, str]) -> list[int] | None:
     return numbers
 
 
+def _words(classes: Classes) -> list[str]:
+    given = () if classes is None else [classes] if isinstance(classes, str | int | np.integer) else classes
+    return [word.strip() for item in given for word in str(item).casefold().split(",") if word.strip()]
+
+
 def _of_function(detector: Callable[[Image], Any], classes: Classes) -> Finder:
     names = dict(getattr(detector, "class_names", {}))
     wanted = class_numbers(classes, names)
 
     def boxes(image: Image) -> Floats:
-        rows = as_detections(detector(image.copy()))
-        return _of_classes(np.pad(rows, ((0, 0), (0, 6 - rows.shape[1]))), wanted)
+        return _of_classes(with_class(as_detections(detector(image.copy()))), wanted)
 
     return Finder(lambda images: list(map(boxes, images.values())), names)
 
@@ -132,7 +138,7 @@ def _about(model: ModelDetector) -> dict[str, Any]:
 
 def _of_model(about: dict[str, Any], classes: Classes, find: Callable[[dict[int, Image]], list[Floats]]) -> Finder:
     names = {int(number): name for number, name in about["class_names"].items()}
-    wanted = class_numbers(classes or [name for name in names.values() if name.casefold() in _PEOPLE], names)
+    wanted = class_numbers(_words(classes) or [name for name in names.values() if name.casefold() in _PEOPLE], names)
 
     def chosen(rows: Floats) -> Floats:
         return _without_duplicates(_of_classes(rows[rows[:, 4] >= about["min_score"]], wanted))
