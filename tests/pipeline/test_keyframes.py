@@ -138,6 +138,7 @@ def test_interpolated_tracks_are_told_from_those_of_every_frame(tmp_path, online
 
     assert verdict(2) and verdict(8)
     assert not verdict(1) and not verdict(1, np.round) and not verdict(1, lambda boxes: 0 * boxes + (0, 0, 9.5, 9.5))
+    assert not verdict(1, lambda boxes: np.outer(1.1 ** (np.arange(len(boxes)) // 3 % 2), (0, 0, 9.5, 9.5)))
 
 
 def test_only_a_model_that_has_learned_on_keyframes_is_given_them(tmp_path, monkeypatch):

@@ -114,3 +114,17 @@ def test_interpolated_tracks_learn_from_the_detector_s_boxes_in_the_labelled_str
     assert boxes.frame.tolist() == list(range(1, 46)) and (boxes.score == 0.9).all()
     with pytest.raises(tw.InputError, match="finds few of the labelled objects"):
         learning.recording_of(project, lambda image: [[100, 0, 120, 20, 0.9]])
+
+
+def test_a_class_named_in_the_editor_is_not_asked_of_the_detector(tmp_path):
+    def detector(image):
+        return find_square(image) + rng.uniform(0, 1, 5)
+
+    detector.class_names = {0: "square"}
+    clip, rng = make_clip(tmp_path / "a.mp4", 40), np.random.default_rng(0)
+    project = create_project(
+        tmp_path / "a.review", find_source(clip), tw.track(clip, detector=detector, detect_every=5)
+    )
+    do(project, "classify", track=1, name="red square")
+    do(project, "mark", first=1, last=40)
+    assert project.note("interpolated") and len(learning.recording_of(project, detector).boxes) == 40

@@ -45,9 +45,11 @@ def recording_of(
     if not project.note("interpolated"):
         return with_boxes(detections)
     frames = {number for part in labelled_parts(with_boxes(detections)) for number in part.originals.tolist()}
-    names = [project.class_names[number] for number in np.unique(truth.class_id) if number in project.class_names]
+    if classes is None:  # As the tracks came: the detector does not know a class that was named in the editor.
+        names = project.log[0].notes["class_names"]
+        classes = [names[number] for number in map(str, np.unique(detections.class_id)) if number in names]
     try:
-        recording = with_boxes(detect_all(project.source, detector, classes or names, frames))
+        recording = with_boxes(detect_all(project.source, detector, classes, frames))
         if (Ledger(recording.truth, recording.boxes).truth_rows >= 0).sum() < _LEAST_FOUND * len(truth):
             raise InputError("The detector finds few of the labelled objects.")
     except InputError as error:

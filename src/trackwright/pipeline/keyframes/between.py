@@ -62,8 +62,10 @@ def are_interpolated(tracks: Tracks, times: Floats) -> bool:
     steady = abs(growth[1:] * seconds[:-1] - growth[:-1] * seconds[1:]).max(1) <= 1e-6 * seconds[1:, 0]
     steady |= abs(growth[1:]).max(1) < 1e-6
     rounded = abs(size - size.round()).max(1)[1:-1] < 1e-6  # Whole pixels are often steady by chance.
-    steady = steady[follows[1:] & follows[:-1] & ~rounded]
-    return bool(0.3 * len(steady) < steady.sum() < len(steady))
+    judged = follows[1:] & follows[:-1] & ~rounded
+    kinks = size[1:-1][judged & ~steady].round(3)
+    few_sizes = len(np.unique(kinks, axis=0)) <= len(kinks) / 2  # As sliding windows and markers have, which stay too.
+    return bool((judged & steady).sum() > 0.3 * judged.sum() and not few_sizes)
 
 
 def _spread(n_before: Integers, n_after: Integers) -> tuple[Integers, Integers]:
