@@ -51,6 +51,14 @@ def test_the_class_column_brings_mot17s_rules(score):
     assert score(truth, result, protocol="MOT15").combined["CLR_FP"] == 1
 
 
+def test_classes_scored_as_one_are_pointed_out_once_and_only_where_they_are(score, caplog):
+    assert score(f"1,1,{BOX},1,1,1\n1,2,{ELSEWHERE},1,7,1\n").combined["GT_Dets"] == 1
+    assert not caplog.messages
+    tables = dict.fromkeys("abc", tw.Tracks(frame=[1, 2], id=1, box=[[0, 0, 9, 9]] * 2, class_id=[1, 2]))
+    tw.evaluate(tables, tables)
+    assert len(caplog.messages) == 1 and "2 more" in caplog.text
+
+
 @pytest.mark.parametrize("other", [2, 3, 13])
 def test_ground_truth_with_its_own_classes_counts_in_full(score, caplog, other):
     truth = f"1,1,{BOX},1,1,1\n1,2,{ELSEWHERE},1,{other},1\n"

@@ -56,7 +56,7 @@ def evaluate(truth: Input, tracks: Input, protocol: str | None = None) -> Scores
     MOT17 or MOT20; by default MOT17 for ground truth with MOTChallenge's classes, and MOT15 for any other.
     """
     counts: dict[str, Counts] = {}
-    applied, matches, footage = {}, {}, {}
+    applied, matches, footage, mixed = {}, {}, {}, []
     for name, true, found, pixels in pair_up(truth, tracks):
         footage[name] = pixels
         rules = choose_protocol(true, protocol)
@@ -66,9 +66,11 @@ def evaluate(truth: Input, tracks: Input, protocol: str | None = None) -> Scores
         marked = int((true.score == 0).sum())
         other_class = len(true) - marked - len(comparison.truth)
         applied[name] = Applied(rules.name, marked, other_class, len(found) - len(comparison.tracks))
-        if protocol is None and len(classes := np.unique(true.class_id[true.score != 0])) > 1:
-            message = "%s: the ground truth has %d classes, scored as one. Protocol MOT17 scores class 1 alone."
-            log.warning(message, name, len(classes))
+        if protocol is None and len(classes := np.unique(true.class_id[rules.counted(true)])) > 1:
+            mixed.append((name, len(classes)))
+    if mixed:
+        message = "%s: the ground truth has %d classes, scored as one%s. Protocol MOT17 scores class 1 alone."
+        log.warning(message, *mixed[0], f", and likewise in {len(mixed) - 1} more" if mixed[1:] else "")
     if not any(sequence["GT_Dets"] for sequence in counts.values()):
         raise InputError(f"There is no ground truth to score against: {_why_empty(list(applied.values()))}.")
     total: Counts = {key: sum(sequence[key] for sequence in counts.values()) for key in next(iter(counts.values()))}

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from trackwright.core.tables import Tracks
+from trackwright.evaluation.protocols import on_distractors
 from trackwright.evaluation.scores import evaluate
 from trackwright.learning.events import UNKNOWN, Ledger
 from trackwright.learning.recording import Recording
@@ -50,10 +51,8 @@ def scores_of(trials: Iterable[tuple[Recording, Model]], online: bool) -> dict[s
     """The combined scores of each model on its recording. Where labels are incomplete, no box counts as false."""
     truths, results = {}, {}
     for index, (recording, model) in enumerate(trials):
-        tracks = tracks_of(recording, model, online)
+        truth, tracks = recording.counted_truth(), tracks_of(recording, model, online)
         if not recording.complete[1:].all():
-            tracks = tracks[
-                Ledger(recording.counted_truth(), tracks, ~recording.complete[tracks.frame]).identities != UNKNOWN
-            ]
-        truths[str(index)], results[str(index)] = recording.truth, tracks
-    return evaluate(truths, results).combined
+            tracks = tracks[Ledger(truth, tracks, ~recording.complete[tracks.frame]).identities != UNKNOWN]
+        truths[str(index)], results[str(index)] = truth, tracks[~on_distractors(recording.truth, tracks)]
+    return evaluate(truths, results, "MOT15").combined  # Each recording's own protocol has been applied.
