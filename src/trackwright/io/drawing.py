@@ -2,6 +2,7 @@
 
 import colorsys
 import itertools
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
@@ -17,7 +18,7 @@ _FRACTION_BITS = 4
 """OpenCV draws between pixels at this precision, which keeps slow boxes from juddering."""
 _FAR = 30_000
 """Coordinates are clipped to this, which is outside any frame and inside OpenCV's integers."""
-_FADE_STEPS = 8
+_FADE_STEPS, _SMOOTHING_PASSES = 8, 12
 
 
 def colour_of(identity: int) -> Colour:
@@ -43,15 +44,15 @@ def draw_tracks(image: Image, tracks: Tracks, number: int, trail_frames: int = 0
     recent.box = recent.box.clip(-_FAR, _FAR)
     now = recent[recent.frame == number]
     now = now[np.argsort(now.box[:, 3], kind="stable")]  # Lower in the picture is usually nearer, so it is on top.
-    identities = now.id.tolist()
-    for identity in identities if trail_frames else ():
-        own = recent.id == identity
-        _draw_trail(image, recent.box[own], (number - recent.frame[own]) / trail_frames, colour_of(identity), unit)
-    for identity, box, filled in zip(identities, now.box, now.filled, strict=True):
-        _draw_box(image, box, filled, colour_of(identity), unit)
-    for identity, box, class_id in zip(identities, now.box, now.class_id.tolist(), strict=True):
+    colours = list(map(colour_of, now.id.tolist()))
+    if trail_frames:
+        for (points, steps), colour in zip(_trails(recent, now.id, number, trail_frames), colours, strict=True):
+            _draw_trail(image, points, steps, colour, unit)
+    for colour, box, filled in zip(colours, now.box, now.filled, strict=True):
+        _draw_box(image, box, filled, colour, unit)
+    for identity, colour, box, class_id in zip(now.id.tolist(), colours, now.box, now.class_id.tolist(), strict=True):
         kind = f" {tracks.class_names.get(class_id, f'class {class_id}')}" if name_classes else ""
-        _draw_label(image, box, f"{identity}{kind}", colour_of(identity), unit)
+        _draw_label(image, box, f"{identity}{kind}", colour, unit)
     return image
 
 
@@ -63,7 +64,7 @@ def _draw_box(image: Image, box: Floats, dashed: bool, colour: Colour, unit: flo
         for a, b in itertools.pairwise(corners):
             dashes = int(np.clip(np.abs(b - a).sum() / (12 * unit), 2, 200))
             lines += list(np.linspace(a, b, 2 * dashes).reshape(dashes, 2, 2))
-    _draw_lines(image, lines, colour, 1.5 * unit if dashed else 2 * unit)
+    _draw_lines(image, list(map(_fixed, lines)), colour, 1.5 * unit if dashed else 2 * unit)
 
 
 def _draw_label(image: Image, box: Floats, text: str, colour: Colour, unit: float) -> None:
@@ -78,31 +79,40 @@ def _draw_label(image: Image, box: Floats, text: str, colour: Colour, unit: floa
     cv2.putText(image, text, (left + margin, top + height - margin), _FONT, size, _INK, weight, cv2.LINE_AA)
 
 
-def _draw_trail(image: Image, boxes: Floats, ages: Floats, colour: Colour, unit: float) -> None:
-    """The path of the box's foot, thinner and fainter as `ages` goes from 0 to 1."""
-    points = _smoothed(np.column_stack([(boxes[:, 0] + boxes[:, 2]) / 2, boxes[:, 3]]))
+def _trails(recent: Tracks, identities: Integers, number: int, trail_frames: int) -> Iterator[tuple[Floats, Integers]]:
+    """For each identity, the path of its box's foot, and how many steps each point of it has faded."""
+    recent = recent[np.argsort(recent.id, kind="stable")]
+    first, stop = np.searchsorted(recent.id, recent.id), np.searchsorted(recent.id, recent.id, "right")
+    points, rows = np.column_stack([(recent.box[:, 0] + recent.box[:, 2]) / 2, recent.box[:, 3]]), np.arange(len(first))
+    # Boxes jitter from frame to frame, so paths are smoothed. The ends stay, so a trail meets its box.
+    passes = np.where((first < rows) & (rows < stop - 1), (stop - first) // 3, 0)[1:-1, None]
+    for done in range(_SMOOTHING_PASSES):
+        np.copyto(points[1:-1], (points[:-2] + 2 * points[1:-1] + points[2:]) / 4, where=passes > done)
+    steps = np.minimum((number - recent.frame) / trail_frames * _FADE_STEPS, _FADE_STEPS - 1).astype(np.int64)
+    for start in np.searchsorted(recent.id, identities):
+        yield points[start : stop[start]], steps[start : stop[start]]
+
+
+def _draw_trail(image: Image, points: Floats, steps: Integers, colour: Colour, unit: float) -> None:
+    """Thinner and fainter with each step."""
     low = np.maximum(points.min(axis=0) - 4 * unit, 0).astype(int)
     high = np.maximum(points.max(axis=0) + 4 * unit, 0).astype(int)
     patch = image[low[1] : high[1], low[0] : high[0]]
     if not patch.size:
         return
-    cover = np.zeros(patch.shape[:2], np.uint8)
-    steps: Integers = np.minimum(ages * _FADE_STEPS, _FADE_STEPS - 1).astype(np.int64)
-    for step in np.unique(steps)[::-1].tolist():
-        first, last = np.flatnonzero(steps == step)[[0, -1]]
-        freshness = 1 - step / _FADE_STEPS
-        _draw_lines(cover, [points[first : last + 2] - low], (round(240 * freshness),), unit * (1 + 2 * freshness))
-    y, x = np.nonzero(cover)
-    patch[y, x] = patch[y, x] + (np.array(colour) - patch[y, x]) * (cover[y, x, None] / 255)
+    cover, line, start = np.zeros(patch.shape[:2], np.uint8), _fixed(points - low), 0
+    for step, run in itertools.groupby(steps.tolist()):
+        stop, freshness = start + len(list(run)), 1 - step / _FADE_STEPS
+        _draw_lines(cover, [line[start : stop + 1]], (round(240 * freshness),), unit * (1 + 2 * freshness))
+        start = stop
+    y, x = np.divmod(np.flatnonzero(cover > 0), cover.shape[1])  # Many times as fast as `np.nonzero(cover)`.
+    under = patch[y, x]
+    patch[y, x] = under + (np.array(colour) - under) * (cover[y, x, None] / 255)
 
 
-def _smoothed(points: Floats) -> Floats:
-    """Boxes jitter from frame to frame. The ends stay, so the trail meets its box."""
-    for _ in range(min(len(points) // 3, 12)):
-        points[1:-1] = (points[:-2] + 2 * points[1:-1] + points[2:]) / 4
-    return points
+def _fixed(points: Floats) -> Integers:
+    return np.asarray(np.rint(points * 2**_FRACTION_BITS), np.int32)
 
 
-def _draw_lines(image: Image, lines: list[Floats], colour: tuple[int, ...], width: float) -> None:
-    fixed = [np.rint(line * 2**_FRACTION_BITS).astype(np.int32) for line in lines]
-    cv2.polylines(image, fixed, False, colour, int(width), cv2.LINE_AA, _FRACTION_BITS)
+def _draw_lines(image: Image, lines: list[Integers], colour: tuple[int, ...], width: float) -> None:
+    cv2.polylines(image, lines, False, colour, int(width), cv2.LINE_AA, _FRACTION_BITS)
