@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from trackwright.cli.options import Footage, Fps
 from trackwright.core.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -22,11 +23,9 @@ def convert(
         str | None,
         typer.Option(help="The format of OUT where its extension does not tell: mot-truth, kitti, label-studio."),
     ] = None,
-    source: Annotated[
-        Path | None, typer.Option(help="The video or sequence, which gives the frames' size, rate and number.")
-    ] = None,
+    source: Footage = None,
     frame_size: Annotated[str | None, typer.Option(metavar="WIDTHxHEIGHT", help="The frames' size in pixels.")] = None,
-    fps: Annotated[float | None, typer.Option(help="Frames a second.")] = None,
+    fps: Fps = None,
     length: Annotated[int | None, typer.Option(min=1, help="The number of frames.")] = None,
     first_frame: Annotated[
         int | None, typer.Option(min=0, max=10**15, help="The number that IN gives the first frame, if unusual.")
