@@ -5,7 +5,8 @@ import pytest
 from events import small_event, watching, witnesses
 
 from trackwright.scene.demo import true_offsets
-from trackwright.scene.syncing.paths import match_paths
+from trackwright.scene.syncing.offsets import fit_offsets
+from trackwright.scene.syncing.paths import match_paths, match_views
 
 
 @pytest.mark.parametrize("seed", [1, 2])
@@ -19,6 +20,14 @@ def test_a_camera_that_is_off_by_a_step_gives_the_same_offset():
     a, b = (seen.sightings for seen in witnesses()[:2])
     moved = b._replace(place=b.place + np.array([0.3, -0.2]))
     assert match_paths(a, moved).seconds == pytest.approx(match_paths(a, b).seconds, abs=0.02)
+
+
+def test_many_views_are_linked_without_comparing_every_two():
+    views = [witnesses()[at % 2].sightings.later(-at) for at in range(7)]
+    matches = match_views(views, combinations(range(7), 2))
+    assert len(matches) == 15 and np.bincount(np.ravel(list(matches))).min() == 3
+    expected = np.arange(7) + true_offsets(small_event())[np.arange(7) % 2]
+    assert fit_offsets(7, matches).offsets - expected == pytest.approx([-expected.mean()] * 7, abs=0.05)
 
 
 def test_other_people_on_the_same_ground_get_no_offset():

@@ -4,6 +4,7 @@ Every two sightings of one place and velocity vote for the time between them. Th
 judged by how much of the movement that both cameras could see they explain.
 """
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from scipy.spatial import KDTree
 from trackwright.core.arrays import Floats, Integers, Mask
 from trackwright.scene.lift import SMOOTH_SECONDS
 from trackwright.scene.smoothing import changes, ends, smooth
-from trackwright.scene.syncing.offsets import Match, highest_peaks
+from trackwright.scene.syncing.offsets import Match, Pair, highest_peaks
 from trackwright.scene.syncing.sightings import Sightings, meetings, tempo
 
 _STEP = 0.1
@@ -32,6 +33,8 @@ _MIN_LEAD = 4.0
 """Unrelated walkers in a corridor reach 3."""
 _LEAST_RIVAL = 0.6
 _REFINEMENTS = 3
+_ENOUGH_MATCHES = 3
+"""Of one view. Two can outvote a wrong one."""
 
 
 class _Movement(NamedTuple):
@@ -49,6 +52,19 @@ class _Movement(NamedTuple):
         velocity = (place[after] - place[before]) / (_STEP * (after - before).clip(1))[:, None]
         moving = np.linalg.norm(velocity, axis=1) > _MIN_SPEED * even.size
         return cls(even._replace(place=place).rows(moving), velocity[moving])
+
+
+def match_views(views: Sequence[Sightings], pairs: Iterable[Pair]) -> dict[Pair, Match]:
+    """The matches of `pairs`. Two views that are linked already, and have enough matches, are not compared."""
+    matches = {}
+    group, partners = np.arange(len(views)), np.zeros(len(views), int)
+    for a, b in pairs:
+        is_settled = group[a] == group[b] and min(partners[a], partners[b]) >= _ENOUGH_MATCHES
+        if not is_settled and (match := match_paths(views[a], views[b])):
+            matches[a, b] = match
+            group[group == group[b]] = group[a]
+            partners[[a, b]] += 1
+    return matches
 
 
 def match_paths(a: Sightings, b: Sightings) -> Match | None:

@@ -28,7 +28,7 @@ from trackwright.scene.syncing.folder import (
 )
 from trackwright.scene.syncing.fusion import fuse
 from trackwright.scene.syncing.offsets import MAX_DISAGREEMENT_SECONDS, Fit, Match, Pair, fit_offsets
-from trackwright.scene.syncing.paths import match_paths
+from trackwright.scene.syncing.paths import match_views
 from trackwright.scene.syncing.sightings import pace
 from trackwright.scene.syncing.sound import match_sounds
 from trackwright.scene.syncing.views import Options, View, find_recordings, open_views, place_of
@@ -129,14 +129,10 @@ def _place(views: list[View], given: dict[Pair, Match]) -> list[SyncedView]:
     known = {view for pair in given for view in pair}
     pairs = [pair for pair in combinations(range(len(views)), 2) if not known.issuperset(pair)]
     heard = {(a, b): match for a, b in pairs if (match := match_sounds(views[a].sound, views[b].sound))}
-    with_cameras = pairs if views[0].camera else []
-    seen = {
-        (a, b): match
-        for a, b in with_cameras
-        if (match := match_paths(*(views[at].witness.sightings for at in (a, b))))
-    }
-    for a, b in sorted(heard.keys() & seen.keys()):
-        if (apart := abs(heard[a, b].seconds - seen[a, b].seconds)) > MAX_DISAGREEMENT_SECONDS:
+    seen = match_views([view.witness.sightings for view in views], pairs) if views[0].camera else {}
+    by_sight = fit_offsets(len(views), seen)
+    for a, b in [(a, b) for a, b in heard if by_sight.groups[a] == by_sight.groups[b]]:
+        if (apart := abs(heard[a, b].seconds - by_sight.offsets[b] + by_sight.offsets[a])) > MAX_DISAGREEMENT_SECONDS:
             message = "The sound of %s and %s is %.2f s out of step with their trajectories, which are followed."
             log.warning(message, views[a].source.name, views[b].source.name, apart)
             del heard[a, b]
