@@ -105,7 +105,7 @@ def _draw_trail(image: Image, points: Floats, steps: Integers, colour: Colour, u
         stop, freshness = start + len(list(run)), 1 - step / _FADE_STEPS
         _draw_lines(cover, [line[start : stop + 1]], (round(240 * freshness),), unit * (1 + 2 * freshness))
         start = stop
-    y, x = np.divmod(np.flatnonzero(cover > 0), cover.shape[1])  # Many times as fast as `np.nonzero(cover)`.
+    y, x = np.divmod(np.flatnonzero(cover > 0), patch.shape[1])  # Many times as fast as `np.nonzero(cover)`.
     under = patch[y, x]
     patch[y, x] = under + (np.array(colour) - under) * (cover[y, x, None] / 255)
 
