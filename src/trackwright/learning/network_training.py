@@ -60,7 +60,7 @@ def train_whole(
     Both see the same regions in the same order, so they differ by that loss alone.
     """
     rng = np.random.default_rng([seed, 2])
-    hungarian = small_hungarian_network().to(network.device).train()  # cuDNN goes backward only in this mode.
+    hungarian = small_hungarian_network().to(network.device)
     frames = simulated_matrices(network, tracker_type, takes, np.random.default_rng([seed, 3])) if tracker_type else ()
 
     def loss() -> Tensor:
