@@ -4,7 +4,8 @@ import pytest
 torch = pytest.importorskip("torch")
 
 from trackwright.learning.events import Event  # noqa: E402
-from trackwright.learning.loss import Cells, affinity, event_aware_losses, soft_assignment  # noqa: E402
+from trackwright.learning.loss import Cells, event_aware_losses, soft_assignment  # noqa: E402
+from trackwright.methods.affinity import affinity  # noqa: E402
 from trackwright.tracking.sweep import link_probabilities  # noqa: E402
 
 CELLS = Cells.dense(

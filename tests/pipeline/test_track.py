@@ -7,7 +7,7 @@ from clips import find_square, make_clip, make_sequence, number_in, overwrite, p
 import trackwright as tw
 from trackwright.io.formats import read_detections, read_tracks
 from trackwright.pipeline import batch
-from trackwright.pipeline.track import Settings
+from trackwright.pipeline.settings import Settings
 
 
 def test_a_function_detects_each_frame_once_and_its_object_is_tracked(tmp_path):

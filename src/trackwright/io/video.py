@@ -106,6 +106,7 @@ class Video(Footage):
         self._keyframes = {
             self._numbers[packet.pts]: packet for packet in shown if packet.is_keyframe and self._numbers
         }
+        self._seek_points = np.array(sorted(self._keyframes), int)
 
     def _decodes_out_of_order(self) -> bool:
         stamps = [frame.pts or 0 for _, frame in islice(self._decode(), _FRAMES_PROBED)]
@@ -165,9 +166,9 @@ class Video(Footage):
 
     def _at(self, number: int) -> Image | None:
         with self._lock:
-            earlier = sorted((key for key in self._keyframes if key <= number), reverse=True)
+            earlier = self._seek_points[: self._seek_points.searchsorted(number, "right")][::-1]
             # A seek may overshoot, so the keyframe before is tried next, and then the start.
-            for keyframe in dict.fromkeys([*earlier[:2], 1]):
+            for keyframe in dict.fromkeys([*earlier[:2].tolist(), 1]):
                 if number in self._recent:
                     break
                 if not keyframe - 1 <= self._position < number:

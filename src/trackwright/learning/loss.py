@@ -1,4 +1,4 @@
-"""SEAT's affinity, differentiable assignment and event-aware loss (equations 1 to 5). Needs torch.
+"""SEAT's differentiable assignment and event-aware loss (equations 2 to 5). Needs torch.
 
 A matrix is given by its cells, so that one call serves a dense matrix and a batch of gated ones.
 Rows are targets and columns are detections.
@@ -10,8 +10,6 @@ import torch
 from torch import Tensor
 
 from trackwright.learning.events import Event
-from trackwright.methods.affinity import affinity as affinity
-from trackwright.methods.affinity import iou_and_giou as iou_and_giou
 
 PAPER_ALPHA, PAPER_BETA = 0.5, 2.0
 _TINY = 1e-6

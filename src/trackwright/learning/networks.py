@@ -7,7 +7,8 @@ from torch import Tensor, nn
 from trackwright.core.arrays import Records
 from trackwright.learning.events import Event
 from trackwright.learning.lessons import Lesson, is_present, worth_of_showing
-from trackwright.learning.loss import Cells, Losses, event_aware_losses, iou_and_giou, soft_assignment
+from trackwright.learning.loss import Cells, Losses, event_aware_losses, soft_assignment
+from trackwright.methods.affinity import iou_and_giou
 from trackwright.tracking import policy
 from trackwright.tracking.perceptron import N_LAYERS, squashed
 

@@ -17,7 +17,7 @@ from trackwright.io.sources import Source, find_source
 from trackwright.methods import track_frames
 from trackwright.pipeline.detect import Classes, Detector, class_numbers
 from trackwright.pipeline.keyframes.track import track_pixels
-from trackwright.pipeline.settings import Settings as Settings
+from trackwright.pipeline.settings import Settings
 from trackwright.tracking.model import ModelLike
 
 

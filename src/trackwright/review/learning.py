@@ -11,7 +11,8 @@ from trackwright.learning.events import Ledger
 from trackwright.learning.recording import Recording
 from trackwright.learning.validation import labelled_parts
 from trackwright.pipeline.detect import Classes, Detector, detect_all
-from trackwright.pipeline.track import Settings, track_source
+from trackwright.pipeline.settings import Settings
+from trackwright.pipeline.track import track_source
 from trackwright.review.board import Change
 from trackwright.review.holding import differences, fit_round_edits, fixed_rows
 from trackwright.review.project import Project, model_bytes, model_from

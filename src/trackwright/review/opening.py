@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,13 +16,11 @@ from trackwright.io.formats import read_detections, read_table, read_tracks
 from trackwright.io.formats.registry import file_named
 from trackwright.io.sources import Source, find_source
 from trackwright.pipeline.keyframes.between import are_interpolated
+from trackwright.pipeline.settings import Settings
 from trackwright.review.board import Change
 from trackwright.review.project import Project, model_bytes, number_rows
 from trackwright.review.rows import by_track, from_table
 from trackwright.review.store import SUFFIX, Store
-
-if TYPE_CHECKING:
-    from trackwright.pipeline.track import Settings
 
 log = logging.getLogger(__name__)
 
@@ -64,8 +62,6 @@ def open_project(
         log.info("Going on with %s. Edits so far: %d.", path, project.position)
         return project
 
-    from trackwright.pipeline.track import Settings
-
     check_destination(path)
     chosen = Settings(**settings)
     project = create_project(path, recording, *_tables(recording, tracks, detections, chosen), chosen, origin)
@@ -78,7 +74,7 @@ def create_project(
     source: Source,
     tracks: Tracks,
     detections: Detections | None = None,
-    settings: "Settings | None" = None,
+    settings: Settings | None = None,
     origin: dict[str, str] | None = None,
 ) -> Project:
     """Without `detections`, tracking again starts from the tracks' own boxes."""
@@ -108,7 +104,7 @@ def create_project(
 
 
 def _tables(
-    source: Source, tracks: Path | None, detections: Path | None, settings: "Settings"
+    source: Source, tracks: Path | None, detections: Path | None, settings: Settings
 ) -> tuple[Tracks, Detections | None]:
     from trackwright.pipeline.detect import class_numbers, detect_all
     from trackwright.pipeline.track import track_source
@@ -128,7 +124,7 @@ def _tables(
     if (wanted := class_numbers(settings.classes, found.class_names)) is not None:
         found = found[np.isin(found.class_id, wanted)]
     if table is None:
-        table = track_source(source, type(settings)(method=settings.method, model=settings.model), found)
+        table = track_source(source, Settings(method=settings.method, model=settings.model), found)
     return table, found
 
 

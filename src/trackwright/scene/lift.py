@@ -53,11 +53,11 @@ def lift(
         raise InputError(f"The time to smooth over must be 0 or more seconds, not {smooth_seconds}.")
     recording = find_recording(tracks, source)
     frame_size = frame_size or (recording.frame_size if recording else None)
-    calibration = as_calibration(camera, frame_size, rescaled, name)
+    table = as_tracks(tracks, recording)
+    calibration = as_calibration(camera, frame_size, rescaled, name, table)
     clock = clock_of(recording, fps, times).or_rate(calibration.fps, "the camera's file")
     if not clock.is_known:
         log.warning("The frame rate is not known, so times and speeds are left empty. Give --source or --fps.")
-    table = as_tracks(tracks, recording)
     return on_ground(table, calibration, clock, smooth_seconds, overhead=overhead, size_is_known=frame_size is not None)
 
 

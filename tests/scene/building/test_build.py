@@ -157,11 +157,14 @@ def test_a_strangers_model_is_levelled_and_scaled_by_a_known_distance(home, scen
     assert errors(tmp_path / "scene", scenes, "fixed")[0] < 0.1
 
 
-def test_lift_levels_a_strangers_model(scenes, stranger):
+def test_lift_levels_a_strangers_model_and_scales_it_by_people(scenes, stranger):
     found = lift(scenes["walk"].truth, stranger, fps=10)
     ours, theirs = found.position[found.placed, :2], scenes["walk"].ground[found.placed]
     ratios = np.linalg.norm(ours - ours.mean(0), axis=1) / np.linalg.norm(theirs - theirs.mean(0), axis=1)
     assert np.median(np.abs(ratios / np.median(ratios) - 1)) < 0.03
+    assert np.median(ratios) == pytest.approx(1.7 / np.median(scenes["walk"].size[:, 2]), rel=0.05)
+    with pytest.raises(InputError, match="not in metres"):
+        lift(replace(scenes["walk"].truth, class_names={0: "car", 1: "car"}), stranger, fps=10)
     z = load_stage(stranger).cloud.points[:, 2] / 0.13
     assert (np.abs(z) < 0.15).mean() > 0.5
     with pytest.raises(InputError, match="scene build --colmap"):

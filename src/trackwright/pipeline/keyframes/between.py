@@ -39,7 +39,7 @@ def interpolated(
     unseen = (offset > 0) & has_next[row] & (np.append(hidden, False)[row] | tracks.filled[other])
     full = _moved(tracks, row, offset, boxes)
     full.filled |= unseen
-    return full[(offset == 0) | _in_view(boxes, frame_size)].by_frame()
+    return full[(offset == 0) | (offset > 0) & has_next[row] & ~unseen | _in_view(boxes, frame_size)].by_frame()
 
 
 def carried(tracks: Tracks, keyframes: Integers, shifts: list[Floats], camera: Floats) -> Tracks:

@@ -15,7 +15,8 @@ from trackwright.core.tables import Tracks
 from trackwright.io.atomic import PathLike, check_destination
 from trackwright.io.sources import Source, find_sources
 from trackwright.pipeline.detect import Classes, Detector
-from trackwright.pipeline.track import Settings, track_source
+from trackwright.pipeline.settings import Settings
+from trackwright.pipeline.track import track_source
 from trackwright.scene.building.folder import CLOUD, IMAGES, INDEX, MODEL, Built, BuiltVideo, is_built, read_built
 from trackwright.scene.building.ground import levelling, moved, whole_people
 from trackwright.scene.building.keyframes import has_parallax

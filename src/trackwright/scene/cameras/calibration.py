@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from trackwright.core.arrays import Floats, Integers, Mask
 from trackwright.core.camera import Camera
 from trackwright.core.errors import InputError
+from trackwright.core.tables import Tracks
 from trackwright.io.atomic import PathLike
 from trackwright.scene.cameras.lens import Lens, LensModel
 
@@ -164,11 +165,15 @@ class Pinhole(Calibration):
 
 
 def read_calibration(
-    path: PathLike, frame_size: tuple[int, int] | None = None, rescaled: bool = False, name: str | None = None
+    path: PathLike,
+    frame_size: tuple[int, int] | None = None,
+    rescaled: bool = False,
+    name: str | None = None,
+    tracks: Tracks | None = None,
 ) -> Calibration:
     """The camera in a file or in a COLMAP model's folder, for footage of `frame_size`.
 
-    `name` picks one video of a model that holds several.
+    `name` picks one video of a model that holds several. The people in `tracks` scale a model that has no scale.
     """
     path = Path(path)
     if not path.exists():
@@ -177,18 +182,22 @@ def read_calibration(
     if path.is_dir():
         from trackwright.scene.cameras.colmap import read_colmap_calibration
 
-        return read_colmap_calibration(path, name).for_size(frame_size, rescaled)
+        return read_colmap_calibration(path, frame_size, rescaled, name, tracks)
     from trackwright.scene.cameras.files import read_camera_file
 
     return read_camera_file(path, frame_size).for_size(frame_size, rescaled)
 
 
 def as_calibration(
-    camera: Calibration | PathLike, frame_size: tuple[int, int] | None, rescaled: bool, name: str | None
+    camera: Calibration | PathLike,
+    frame_size: tuple[int, int] | None,
+    rescaled: bool,
+    name: str | None,
+    tracks: Tracks | None = None,
 ) -> Calibration:
     if isinstance(camera, Calibration):
         return camera.for_size(frame_size, rescaled)
-    return read_calibration(camera, frame_size, rescaled, name)
+    return read_calibration(camera, frame_size, rescaled, name, tracks)
 
 
 def rescaling(subject: str, made: tuple[int, int] | None, given: tuple[int, int] | None, rescaled: bool) -> Floats:

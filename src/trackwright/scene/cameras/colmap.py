@@ -16,7 +16,7 @@ from trackwright.core.tables import Tracks
 from trackwright.io.atomic import PathLike
 from trackwright.io.files import reading
 from trackwright.scene.building.folder import is_built, read_built
-from trackwright.scene.building.ground import find_ground, levelling, moved
+from trackwright.scene.building.ground import PERSON_METRES, find_ground, levelling, moved, people_in
 from trackwright.scene.building.poses import interpolated
 from trackwright.scene.cameras.calibration import Pinhole
 from trackwright.scene.cloud import Cloud
@@ -107,13 +107,15 @@ def is_level(model: Any) -> bool:
     return bool(upright and grounded)
 
 
-def read_colmap_calibration(path: PathLike, name: str | None = None) -> Pinhole:
+def read_colmap_calibration(
+    path: PathLike, frame_size: tuple[int, int] | None, rescaled: bool, name: str | None, tracks: Tracks | None
+) -> Pinhole:
     """The camera of the video `name` in a folder that `scene build` wrote, or in any COLMAP model.
 
-    A model whose ground is z = 0 is taken to be in metres. Any other is levelled, and keeps its own unit.
+    A model whose ground is z = 0 is taken to be in metres. Any other is levelled, and scaled by the `tracks`' people.
     """
     if is_built(path):
-        return read_built(path).camera(name)
+        return read_built(path).camera(name).for_size(frame_size, rescaled)
     model = read_model(path)
     frames, images = zip(*sorted(_frames_of(model, name, path).items()), strict=True)
     if len({(image.camera.width, image.camera.height) for image in images}) > 1:
@@ -126,11 +128,19 @@ def read_colmap_calibration(path: PathLike, name: str | None = None) -> Pinhole:
         lengths = np.where(steps <= _MAX_GAP * np.median(steps), steps, 1)
         runs = [np.arange(first, first + length) for first, length in zip(frames, [*lengths, 1], strict=True)]
         camera = interpolated(keys, np.concatenate(runs))
+    camera = camera.for_size(frame_size, rescaled)
     if is_level(model):
         return camera
-    axes = levelling_of(model)
-    log.warning("%s has no scale: lengths are in its own unit, NOT metres. `scene build --colmap` sets it.", path)
-    return moved(camera, axes)
+    sightings = [] if tracks is None else [(camera, tracks)]
+    plane = ground_of(model, sightings)
+    person = people_in(sightings).height(plane)
+    if np.isnan(person):
+        raise InputError(
+            f"{path} is not in metres with its ground at z = 0, and no person's height gives it a scale here. "
+            f"Make a folder to use in its place: trackwright scene build VIDEO --colmap {path} --photos IMAGES"
+        )
+    log.info("%s is scaled so that the median person is %g m tall.", path, PERSON_METRES)
+    return moved(camera, levelling(plane, cameras_in(posed_images(model))[0]) * PERSON_METRES / person)
 
 
 def _frames_of(model: Any, name: str | None, path: PathLike) -> dict[int, Any]:

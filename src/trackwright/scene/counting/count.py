@@ -68,7 +68,8 @@ def count(
     if isinstance(tracks, str | os.PathLike) and holds_trajectories(file := trajectories_in(tracks, name)):
         tracks = read_trajectories(file)
     table = tracks if isinstance(tracks, Trajectories) else as_tracks(tracks, recording)
-    view = None if camera is None else as_calibration(camera, frame_size, rescaled, name)
+    boxes = table if isinstance(table, Tracks) else None
+    view = None if camera is None else as_calibration(camera, frame_size, rescaled, name, boxes)
     clock = clock_of(recording, fps)
     if isinstance(table, Trajectories) and fps is None and (own := _own_clock(table)).is_known:
         clock = own

@@ -13,7 +13,7 @@ from trackwright.core.errors import InputError
 from trackwright.core.tables import Tracks
 from trackwright.io.atomic import PathLike, check_destination, refuse_overwrite
 from trackwright.pipeline.detect import Classes, Detector
-from trackwright.pipeline.track import Settings
+from trackwright.pipeline.settings import Settings
 from trackwright.scene.inputs import listed
 from trackwright.scene.syncing.folder import (
     INDEX,

@@ -15,7 +15,8 @@ from trackwright.io.atomic import PathLike
 from trackwright.io.progress import progress
 from trackwright.io.sound import Sound, read_sound
 from trackwright.io.sources import Source, checked_fps, distinct_names, find_source, find_sources
-from trackwright.pipeline.track import Settings, track_source
+from trackwright.pipeline.settings import Settings
+from trackwright.pipeline.track import track_source
 from trackwright.scene.building.folder import is_built, read_built
 from trackwright.scene.cameras.calibration import Calibration, read_calibration
 from trackwright.scene.inputs import as_tracks, one_each, table_each
