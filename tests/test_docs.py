@@ -3,6 +3,7 @@
 import logging
 import re
 import shlex
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from streaming import file_answer, serving
 
 import trackwright as tw
 from trackwright.cli.main import app
+from trackwright.pipeline.train_network import NetworkTraining
 from trackwright.scene.marks import marks_beside, parse_marks
 
 ROOT = Path(__file__).parents[1]
@@ -36,7 +38,7 @@ def files(tmp_path_factory):
 
 @pytest.fixture
 def stand_ins(files, tmp_path, monkeypatch):
-    """For the detector, and for the person at the browser."""
+    """For the detector, for a network's long training, and for the person at the browser."""
 
     def review(project, listener, announce):
         points = [[float(word) for word in line.split(",")] for line in POINTS.split()[1:]]
@@ -50,6 +52,8 @@ def stand_ins(files, tmp_path, monkeypatch):
         monkeypatch.setattr(f"trackwright.pipeline.{module}.cache_folder", lambda: tmp_path / "cache")
     monkeypatch.setattr("trackwright.vision.detector._load", lambda *_: files.detector)
     monkeypatch.setattr("trackwright.review.server.serve", review)
+    brief = partial(NetworkTraining, pretrained=False, head_steps=2, steps=1)
+    monkeypatch.setattr("trackwright.pipeline.train.NetworkTraining", brief)
     if find_spec("viser"):
         monkeypatch.setattr("trackwright.scene.viewing.viewer.serve", lambda *_: None)
 
