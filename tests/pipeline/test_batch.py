@@ -5,6 +5,7 @@ import weakref
 from concurrent.futures import Executor, Future
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import pytest
 from clips import find_square, make_clip, make_sequence
@@ -27,8 +28,8 @@ def tracked(tmp_path, monkeypatch):
         make_sequence(tmp_path / "in" / name)
     tw.Model.untrained().save("model")
 
-    def tracked(force=False, fps=None, video=None, **changes):
-        jobs = batch.plan(tmp_path / "in", tmp_path / "out", fps=fps, video=video)
+    def tracked(force=False, fps=None, video=None, detections=None, **changes):
+        jobs = batch.plan(tmp_path / "in", tmp_path / "out", fps=fps, video=video, detections=detections)
         outcomes = list(batch.run(jobs, replace(Settings(model="model"), **changes), skip_done=True, force=force))
         assert all(outcome.error or outcome.result.tracks == 1 for outcome in outcomes)
         return "".join(outcome.job.source.name for outcome in outcomes if not outcome.skipped)
@@ -59,6 +60,32 @@ def test_other_settings_models_and_versions_are_tracked_again(tracked, tmp_path,
     monkeypatch.setattr(batch, "version", lambda: "2")
     assert tracked() == "ab"
     assert [tracked(model=tw.Model.untrained()) for _ in range(2)] == ["ab", "ab"]
+
+
+def test_a_change_among_the_labels_of_a_yolo_folder_is_noticed(tracked, tmp_path):
+    for name in "ab":
+        (labels := tmp_path / "in" / name / "yolo/labels").mkdir(parents=True)
+        for number in range(1, 21):
+            (labels / f"{number}.txt").write_text("0 0.5 0.5 0.2 0.3 0.9\n")
+    again = partial(tracked, detections=Path("yolo"))
+    assert [again(), again()] == ["ab", ""]
+    (labels / "9.txt").write_text("0 0.51 0.5 0.2 0.3 0.9\n")
+    assert again() == "b"
+
+
+@pytest.mark.parametrize("name", ["config.json", "preprocessor_config.json", "detector.onnx.data"])
+def test_a_change_in_a_file_that_belongs_to_an_onnx_detector_is_noticed(tracked, tmp_path, monkeypatch, name):
+    monkeypatch.setattr(batch, "_do", lambda job, settings: batch.Result(1, 1))
+    (tmp_path / "detector.onnx").touch()
+    again = partial(tracked, detector="detector.onnx")
+    assert [again(), again()] == ["ab", ""]
+    (tmp_path / name).write_text("{}")
+    assert again() == "ab"
+
+
+def test_a_missing_detector_is_one_error_for_the_whole_archive(tracked):
+    with pytest.raises(tw.InputError, match="onnx does not exist"):
+        tracked(detector="missing.onnx")
 
 
 def test_a_lost_output_a_failure_and_a_damaged_receipt_are_tracked_again(tracked, tmp_path):

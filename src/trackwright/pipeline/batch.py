@@ -13,12 +13,14 @@ from trackwright.core.errors import InputError
 from trackwright.core.tables import Tracks
 from trackwright.io.address import is_url
 from trackwright.io.atomic import refuse_overwrite
+from trackwright.io.files import entry_named
 from trackwright.io.formats import check_writable, write_table
 from trackwright.io.formats.registry import EXTENSIONS, file_named
 from trackwright.io.paths import with_absolute_paths
 from trackwright.io.sources import Source, find_sources, home_of
 from trackwright.pipeline.receipts import Receipt, file_states, stamp, version
 from trackwright.pipeline.settings import Settings
+from trackwright.vision.detector import ModelDetector
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +112,8 @@ def run(
     common = skip_done and _described(settings)
     for job in jobs:
         if job.output and common:
-            inputs = stamp(filter(None, (*job.source.inputs, job.detections)))
+            yolo_labels = entry_named(job.detections, "labels")
+            inputs = stamp(filter(None, (*job.source.inputs, job.detections, yolo_labels)))
             recipe = f"{common} {job.source.given_fps} {job.detections is None} {inputs}"
             receipts[job] = Receipt([path for path in (job.output, job.video) if path], recipe)
         if job in receipts and not force and (counts := receipts[job].read()):
@@ -193,7 +196,9 @@ def _described(settings: Settings) -> str | None:
     named = settings.model, settings.detector
     if not all(isinstance(one, str | Path | None) for one in named):
         return None
-    return f"{version()} {settings} {stamp(one for one in named if isinstance(one, Path))}"
+    model = isinstance(settings.model, Path) and stamp([settings.model])
+    detector = isinstance(settings.detector, str | Path) and ModelDetector(settings.detector).cache_key
+    return f"{version()} {settings} {model} {detector}"
 
 
 def place(given: Path, name: str, many: bool = False) -> Path:
