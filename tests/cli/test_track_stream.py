@@ -79,6 +79,8 @@ def test_a_recording_as_json_lines(run, tmp_path):
         "track {} --method lp2d",
         "track {} -d boxes.txt",
         "track a.mp4 {}",
+        "track s {} --classes 0",
+        "track '{}'",
         "track a.mp4 -d {}",
         "track a.mp4 --detections={}",
         "track a.mp4 -d s/det/det.txt -o {}",
@@ -89,6 +91,6 @@ def test_a_url_in_a_mistaken_command_is_not_repeated(run, tmp_path, line):
     make_clip(tmp_path / "a.mp4", 2)
     make_sequence(tmp_path / "s")
     with serving(file_answer(b"")) as url:
-        status, said = run(line.format(url))
-    assert status and "Error" in said and PASSWORD not in said and TOKEN not in said
+        status, said = run(line.format(url.replace(PASSWORD, PASSWORD.title())))
+    assert status and "Error" in said and PASSWORD not in said.lower() and TOKEN not in said
     assert {path.name for path in tmp_path.iterdir()} == {"a.mp4", "s"}

@@ -160,6 +160,29 @@ def test_a_playlist_that_has_an_end_is_a_file(tmp_path):
         assert [number_in(frame.image) for frame in islice(frames, 300)] == list(range(1, 121))
 
 
+def test_a_broadcast_that_ends_is_not_tracked_again_as_a_recording(tmp_path):
+    make_clip(tmp_path / "list.m3u8", 50)
+    ended = (tmp_path / "list.m3u8").read_bytes()
+    playlists = iter([ended.replace(b"#EXT-X-ENDLIST", b"")])
+
+    def answer(request):
+        name = Path(request.path).name
+        file_answer(next(playlists, ended) if name == "list.m3u8" else (tmp_path / name).read_bytes())(request)
+
+    with serving(answer) as url, frames_of(url.replace(f"live?key={TOKEN}", "list.m3u8")) as frames:
+        numbers = [number_in(frame.image) for frame in islice(frames, 300)]
+    assert numbers == sorted(set(numbers)) and numbers[-1] == 50
+
+
+def test_a_still_picture_in_place_of_a_camera_is_a_break_and_not_the_end():
+    camera, still = Camera(kind="mpjpeg"), file_answer(cv2.imencode(".jpg", picture(255))[1].tobytes())
+    with serving(lambda request: (camera.answer if camera.is_on else still)(request)) as url, frames_of(url) as frames:
+        next(frames)
+        camera.pause(1)
+        numbers = [number_in(frame.image) for frame in islice(frames, 20)]
+    assert len(numbers) == 20 and 255 not in numbers
+
+
 @pytest.mark.parametrize("mirrored", [False, True])
 def test_a_rotated_file_is_upright_as_on_disk(tmp_path, mirrored):
     path = make_clip(tmp_path / "a.mp4", 3, rotation=90, mirrored=mirrored)
@@ -197,7 +220,9 @@ def test_a_stream_that_stays_away_can_be_given_up():
         (lambda url: url.replace(TOKEN, TOKEN[:-1]), "404"),
         (lambda url: url, "Invalid data"),
         (lambda url: url.replace("http://", "htp://"), "Protocol not found"),
-        (lambda url: url.replace("http://", ""), "without its rtsp://"),
+        (lambda url: url.replace("http://", ""), "does not start with rtsp://"),
+        (lambda url: url.replace("http:", "http"), "does not start with rtsp://"),
+        (lambda url: f" {url}", "does not start with rtsp://"),
     ],
 )
 def test_a_first_connection_that_fails_is_an_error_without_the_secrets(spoil, message):

@@ -83,6 +83,19 @@ def test_starting_again_keeps_the_earlier_files(served, tmp_path):
     assert len(tw.read_tracks(tmp_path / "out-3.csv")) == len(open_footage(tmp_path / "out-3.mp4")) == 40
 
 
+def test_a_video_that_another_run_wrote_meanwhile_is_kept(served, tmp_path):
+    frames, other = iter(range(99)), tmp_path / "out/door.mp4"
+
+    def detector(image):
+        if next(frames) == 5:
+            other.write_text("another run's")
+        return find_square(image)
+
+    write(served, tmp_path / "out/door.csv", other, detector)
+    assert other.read_bytes() == b"another run's" and len(open_footage(tmp_path / "out/door-2.mp4")) == 40
+    assert {path.name for path in other.parent.iterdir()} == {"door.csv", "door.mp4", "door-2.mp4"}
+
+
 def test_a_detector_that_fails_loses_nothing_that_was_tracked(served, tmp_path):
     left = iter(range(7))
     with pytest.raises(IndexError):

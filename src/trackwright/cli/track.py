@@ -12,7 +12,7 @@ from trackwright.cli.messages import explain, until_pipe_closes, without_secrets
 from trackwright.cli.options import ClassNames, DetectorName, Fps, Method
 from trackwright.cli.workers import Cluster, Jobs, workers
 from trackwright.core.errors import InputError
-from trackwright.io.address import is_stream
+from trackwright.io.address import is_stream, is_url
 from trackwright.pipeline.settings import Settings
 
 if TYPE_CHECKING:
@@ -70,9 +70,10 @@ def track(
     ] = None,
 ) -> None:
     """Track the objects in a recording, a folder of them, or a live stream."""
-    if context.args and not classes:
-        extra = without_secrets(context.args[0])
-        context.fail(f"Got an extra argument ({extra}). To track several sources, give their folder.")
+    if extra := [word for word in context.args if not classes or is_url(word)]:
+        context.fail(
+            f"Got an extra argument ({without_secrets(extra[0])}). To track several sources, give their folder."
+        )
     if detections and detector:
         context.fail("Give either --detections or --detector, not both.")
     if is_stream(source) and (detections or cluster):

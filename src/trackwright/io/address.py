@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
-_URL = re.compile(r"([a-z][a-z0-9+]+):/+(.*)|[^/:]+:[^/]*@.*", re.IGNORECASE | re.DOTALL)
-"""Also one that lacks its scheme, or that lost a slash on its way through `Path`."""
+_URL = re.compile(r"([a-z][a-z0-9+]+):/+(.*)|[^/:]{2,}:/.*|(?:\w+//)?[^/:]+:[^/]*@.*", re.IGNORECASE | re.DOTALL)
+"""Also one that lost a slash on its way through `Path`, follows a quote or a space, or lacks its scheme or colon."""
 _HOST = re.compile(r"(?:[^/?#]*@)?((?:[\w.-]+|\[[\w:.%]+\])(?::\d+)?)(?:[/?#].*)?", re.DOTALL)
 _AMBIGUOUS = re.compile(r"(?!(?:[^/?#]*@)?(?:\d+\.){3}\d+(?::\d+)?/)[^/?#]*[/?#].*@", re.DOTALL)
 """A late @ may end a password. Unless an IP address comes before it, there is no telling which part is the host."""
@@ -37,7 +37,7 @@ class Address:
             host = None if self.is_ambiguous else _HOST.fullmatch(url[2])
             self._shown, place = f"{url[1].lower()}://{host[1] if host else '...'}", host[1] if host else "stream"
         else:
-            self._shown, place = "a URL without its rtsp:// or http://", "stream"
+            self._shown, place = "a URL that does not start with rtsp:// or http://", "stream"
         self.name = re.sub(r"\W+", "-", place).strip("-")
         """For files."""
 

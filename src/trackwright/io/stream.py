@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import UTC, datetime
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from statistics import mean, median
 from typing import NamedTuple
 
@@ -100,8 +100,12 @@ class Stream:
             before, began, is_file, reason, opening = self._received, time.monotonic(), False, None, b""
             try:
                 with closing(connect(self.address)) as connection:
-                    is_file, pictures = connection.is_file, connection.pictures()
-                    first = next(pictures, None)
+                    pictures = connection.pictures()
+                    if connection.is_file and self._number:
+                        if len(list(islice(pictures, 2))) == 2:
+                            return  # A broadcast that is over becomes a recording of what was tracked already.
+                        raise ConnectionError("a still picture stands in for it")
+                    is_file, first = connection.is_file, next(pictures, None)
                     if (opening := connection.opening) == rushed:
                         return  # A file of unstated length: it came faster than life, and now it starts again.
                     self._receive(connection, chain([first] if first else [], pictures), began)

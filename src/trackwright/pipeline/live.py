@@ -7,6 +7,7 @@ from contextlib import closing
 from itertools import chain
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, cast
 
 import numpy as np
@@ -135,7 +136,17 @@ def _render(frames: Iterable[TrackedFrame], path: Path, fps: float) -> None:
                 raise
             ended.append(error)
 
-    write_rendering(drawn(), path, fps, cast(Floats, times))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".", dir=path.parent) as folder:
+        made = Path(folder, path.name)
+        try:
+            write_rendering(drawn(), made, fps, cast(Floats, times))
+        finally:
+            if made.exists():  # Another run, such as on the same recorder's next channel, may have taken the name.
+                (free,) = free_names(path)
+                made.rename(cast(Path, free))
+                if free != path:
+                    log.warning("%s has appeared meanwhile, so the video is %s.", path, free)
     if ended:
         raise ended[0]
 
