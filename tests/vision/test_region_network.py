@@ -1,4 +1,6 @@
+import lzma
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,6 +26,19 @@ def test_an_untrained_network_leaves_boxes_alone_and_believes_the_detections(cha
     assert (logits > 0).all()
     torch.testing.assert_close(boxes, BOXES)
     torch.testing.assert_close(looks.norm(dim=1), torch.ones(3))
+
+
+def test_a_stored_network_of_version_1_gives_the_same_verdicts(tmp_path):
+    """Its weights repeat, so that the file packs small."""
+    pytest.importorskip("timm")
+    from trackwright.methods.network_model import network_of
+
+    (tmp_path / "model").write_bytes(lzma.decompress(Path(__file__).with_name("version1.network.xz").read_bytes()))
+    with torch.no_grad():
+        logits, boxes, looks = verdicts(network_of(tw.Model.load(tmp_path / "model")).cpu())
+    np.testing.assert_allclose(logits, [3.3083, 3.3183, 3.3216], atol=1e-3)
+    np.testing.assert_allclose(boxes[0], [7.153, 23.435, 57.067, 151.308], atol=0.01)
+    np.testing.assert_allclose(looks[:, 0], [-0.0843, -0.1571, -0.1638], atol=1e-3)
 
 
 def test_the_backbones_maps_are_those_of_timm():

@@ -11,9 +11,10 @@ from trackwright.core.boxes import paired_iou
 from trackwright.core.observations import Observation
 from trackwright.learning.events import FALSE, UNKNOWN, Ledger
 from trackwright.learning.recording import Recording
+from trackwright.methods.common import share_inside
 from trackwright.methods.mdp.agent import MOST_LOST_FRAMES, Action, Agent, Move
 from trackwright.methods.mdp.policies import SAME_OBJECT_IOU, Evidence, Links, Rewards, lost_links, tracked_policy
-from trackwright.methods.mdp.tracker import rewind, share_inside
+from trackwright.methods.mdp.tracker import rewind
 from trackwright.methods.mdp.views import View, views_of
 from trackwright.synthetic.detector import occlusion
 from trackwright.tracking.state import State

@@ -12,7 +12,7 @@ from trackwright.core.arrays import Floats, Integers
 from trackwright.core.assignment import assign
 from trackwright.core.observations import Observation
 from trackwright.core.tables import Tracks
-from trackwright.methods.common import interpolated, numbered, sizes, touching
+from trackwright.methods.common import interpolated, numbered, share_inside, sizes, touching
 from trackwright.methods.mdp.agent import MOST_LOST_FRAMES, Action, Agent, Move
 from trackwright.methods.mdp.policies import (
     SAME_OBJECT_IOU,
@@ -167,12 +167,6 @@ def _form_groups(window: Sequence[View], tracker: MdpTracker, group_length: int)
                     view.groups[detection] = later[agent][:group_length]
                 later[agent] = [(view, detection), *view.groups.get(detection, ())]
         later = defaultdict(list, {agent: later[agent] for agent in tracker.agents})
-
-
-def share_inside(boxes: Floats, frame_size: tuple[int, int] | None) -> Floats:
-    if frame_size is None:
-        return np.ones(boxes.shape[:-1])
-    return np.asarray(sizes(np.minimum(np.maximum(boxes, 0), (*frame_size,) * 2)).prod(-1) / sizes(boxes).prod(-1))
 
 
 def _is_senior(agent: Agent) -> bool:
