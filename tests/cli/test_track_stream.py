@@ -75,6 +75,10 @@ def test_a_recording_as_json_lines(run, tmp_path):
 @pytest.mark.parametrize(
     "line",
     [
+        "{}",
+        "demo {}",
+        "scene {}",
+        "track a.mp4 --fps {}",
         "track {} -o a.xml",
         "track {} --method lp2d",
         "track {} -d boxes.txt",

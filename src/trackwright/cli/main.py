@@ -4,15 +4,16 @@ import logging
 import os
 import signal
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from trackwright.cli.convert import convert
 from trackwright.cli.count import count
 from trackwright.cli.demo import demo
 from trackwright.cli.evaluate import evaluate
-from trackwright.cli.messages import explain, show_log
+from trackwright.cli.messages import explain, show_log, without_secrets
 from trackwright.cli.render import render
 from trackwright.cli.review import review
 from trackwright.cli.scene import scene
@@ -22,7 +23,20 @@ from trackwright.core.errors import InputError
 from trackwright.io.progress import showing_progress
 
 log = logging.getLogger(__name__)
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            if hasattr(error, "message"):  # A usage error quotes the argument, which may hold a password.
+                error.message = without_secrets(str(error.message))
+            raise
+
+
 app = typer.Typer(
+    cls=_Commands,
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
