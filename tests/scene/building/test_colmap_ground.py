@@ -8,7 +8,6 @@ from trackwright.core.camera import Camera
 from trackwright.core.errors import InputError
 from trackwright.scene.building.ground import above, find_ground, moved, people_in
 from trackwright.scene.cameras.calibration import Pinhole, read_calibration
-from trackwright.scene.cameras.colmap import read_colmap_calibration
 from trackwright.synthetic.scene import SceneSettings, generate_scene
 from trackwright.synthetic.settings import View
 
@@ -91,11 +90,11 @@ def test_a_level_model_projects_as_colmap_does(tmp_path, lens):
 
 def test_poses_are_interpolated_between_keyframes_but_not_across_a_long_gap(tmp_path):
     images = {f"left/frame_{number:04}.png": number / 10 for number in (0, 5, 10, 15, 90)} | {"right/1.png": 0}
-    camera = read_colmap_calibration(write_model(tmp_path, images), "left")
+    camera = read_calibration(write_model(tmp_path, images), name="left")
     assert camera.frames.tolist() == [*range(1, 17), 91]
     assert camera.pose(8).position == pytest.approx([0.7, 0, 5])
     with pytest.raises(InputError, match="--name"):
-        read_colmap_calibration(tmp_path)
+        read_calibration(tmp_path)
 
 
 def test_missing_empty_and_damaged_models_are_named(tmp_path):
