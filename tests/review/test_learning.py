@@ -1,4 +1,5 @@
 from contextlib import suppress
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,13 +11,15 @@ from reviewing import box_at, do, project_of, snapshot, spans, walk
 
 import trackwright as tw
 from trackwright.io.formats.rows import repeated_identity
-from trackwright.io.sources import find_source
+from trackwright.io.sources import Source, find_source
+from trackwright.learning.adaptation import adapt
 from trackwright.pipeline import train
 from trackwright.review import learning
 from trackwright.review.holding import fit_round_edits, fixed_rows
 from trackwright.review.opening import create_project
 from trackwright.review.project import Project, model_from
 from trackwright.review.rows import from_table, joined, to_tracks
+from trackwright.tracking.model import Model, as_model
 
 TWO = walk(1, 1, 200), walk(2, 1, 200, y=100)
 
@@ -128,3 +131,14 @@ def test_a_class_named_in_the_editor_is_not_asked_of_the_detector(tmp_path):
     do(project, "classify", track=1, name="red square")
     do(project, "mark", first=1, last=40)
     assert project.note("interpolated") and len(learning.recording_of(project, detector).boxes) == 40
+
+
+def test_a_model_learned_from_a_tracker_s_own_boxes_still_tracks_detections(data, tmp_path):
+    source = find_source(data / "video/train/PETS09-S2L1-a")
+    truth, detections = tw.read_truth(source.truth), tw.read_detections(source.detections)
+    tracks = tw.track(detections, fps=source.fps)
+    project = create_project(tmp_path / "a.review", Source("a", tmp_path, given_fps=source.fps), tracks)
+    do(project, "mark", first=1, last=project.length)
+    model = Model.of_policy(adapt(as_model(None).policy, [replace(learning.recording_of(project), truth=truth)]))
+    before, after = (tw.evaluate(truth, each) for each in (tracks, tw.track(detections, fps=source.fps, model=model)))
+    assert after.combined["HOTA"] > before.combined["HOTA"] - 5

@@ -19,6 +19,7 @@ Item = TypeVar("Item")
 _MOST_BOXES = 6000
 _LEAST_FPS = 1.5
 _LOOK_LENGTH = 16
+_MOST_JITTER = 0.06
 _KEYFRAME_SECONDS = 0, 0.1, 0.2, 0.3, 0.44
 
 
@@ -41,7 +42,13 @@ def faithful_clip(recording: Recording, rng: np.random.Generator, stride: int = 
 def usual_clip(recording: Recording, rng: np.random.Generator) -> Recording:
     """A clip as the tracker will meet it. Footage with pixels is also tracked on keyframes."""
     seconds = rng.choice(_KEYFRAME_SECONDS) if recording.has_pixels else 0
-    return faithful_clip(recording, rng, max(round(seconds * recording.fps), 1))
+    clip = faithful_clip(recording, rng, max(round(seconds * recording.fps), 1))
+    if not recording.smoothed:
+        return clip
+    # A model that has seen only steady boxes may take every real detection for a false one.
+    boxes = clip.boxes.box
+    jitter = np.tile(boxes[:, 2:] - boxes[:, :2], 2) * rng.normal(0, rng.uniform(0, _MOST_JITTER), boxes.shape)
+    return replace(clip, detections=replace(clip.boxes, box=boxes + jitter))
 
 
 def varied_clip(recording: Recording, rng: np.random.Generator) -> Recording:

@@ -32,6 +32,8 @@ class Recording:
     length: int
     complete: Mask
     """By frame number: whether every object is labelled there. Only then is an unmatched box known to be false."""
+    smoothed: bool = False
+    """Whether the detections are a tracker's own boxes, which are steadier than any detector's."""
     looks: Floats | None = None
     """An appearance descriptor for each detection."""
     poses: Floats | None = None

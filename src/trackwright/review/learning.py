@@ -37,14 +37,15 @@ def recording_of(
         raise InputError(
             f"{project.store.path} has nothing to learn from yet. Edit tracks, or mark frames as reviewed."
         )
-    detections = to_detections(project.store.detections())
+    stored = project.store.detections()
+    detections = to_detections(stored)
     last = max(project.source.length, truth.frame.max(), detections.frame.max(initial=1))
     complete = [np.arange(first, min(end, last) + 1) for first, end in project.reviewed]
     with_boxes = partial(
         Recording.of, project.source, truth, complete_frames=np.concatenate([truth.frame[:0], *complete])
     )
     if not project.note("interpolated"):
-        return with_boxes(detections)
+        return replace(with_boxes(detections), smoothed=bool(stored["id"].any()))
     frames = {number for part in labelled_parts(with_boxes(detections)) for number in part.originals.tolist()}
     if classes is None:  # As the tracks came: the detector does not know a class that was named in the editor.
         names = project.log[0].notes["class_names"]
