@@ -35,6 +35,8 @@ def adapt(policy: Records, recordings: Sequence[Recording], seed: int = 0, execu
     rng, adapted = np.random.default_rng(seed), policy.copy()
     sizes = np.array([len(recording.boxes) + 1 for recording in recordings])
     n_clips = int(np.clip(sizes.sum() // 1500, _LEAST_CLIPS, _MOST_CLIPS))
+    # A tracker's own boxes lack the false ones that it dropped, and would teach that every box is true.
+    learns_showing = not all(recording.smoothed for recording in recordings)
     samples: dict[str, list[Lesson]] = {}
     n_shown = {False: 0, True: 0}
     for hindsight in _ROUNDS:
@@ -46,11 +48,11 @@ def adapt(policy: Records, recordings: Sequence[Recording], seed: int = 0, execu
         weight = min(1.0, sizes.sum() / max(n_shown[hindsight], 1))
         for name in lessons[0]:
             samples.setdefault(name, []).extend(lesson[name] for lesson in lessons)
-            adapted[name] = _refit(policy[name], join(samples[name]), weight, rng)
+            adapted[name] = _refit(policy[name], join(samples[name]), weight, rng, learns_showing)
     return adapted
 
 
-def _refit(network: Records, lesson: Lesson, weight: float, rng: np.random.Generator) -> Records:
+def _refit(network: Records, lesson: Lesson, weight: float, rng: np.random.Generator, learns_showing: bool) -> Records:
     network, count = network.copy(), len(lesson["prior"])
     if not count:
         return network
@@ -77,7 +79,7 @@ def _refit(network: Records, lesson: Lesson, weight: float, rng: np.random.Gener
             lesson["event"]
         )
         known = lesson["showing"] != Event.IGNORED
-        if not known.any():
+        if not (learns_showing and known.any()):
             return network
         inputs = np.hstack([hidden, features])[known]
         change, shift = _logistic_change(inputs, logits[known], truth[known], _REPORT_STIFFNESS / weight, _sigmoid)
