@@ -21,7 +21,6 @@ import numpy as np
 import trackwright as tw
 from trackwright.io.sources import find_source
 from trackwright.learning.apprenticeship import Progress, train_mdp
-from trackwright.learning.apprenticeship_lessons import frames_of
 from trackwright.learning.recording import Recording
 from trackwright.methods import track_frames
 from trackwright.methods.mdp.policies import DEFAULT_FILE
@@ -104,7 +103,7 @@ def print_rows(papers_methods: bool) -> None:
     print("| Sequence | Method |", *(f"{field} |" for field in FIELDS), "HOTA |\n" + "|---" * 9 + "|")
     for name, training in TRAINED_ON.items():
         test = recording(name)
-        frames, about = list(frames_of(test)), {"fps": test.fps, "frame_size": test.frame_size}
+        frames, about = list(test.observations(with_images=True)), {"fps": test.fps, "frame_size": test.frame_size}
         rows = zip(ROWS, TRAINING, PAPER[test.name].split(","), strict=True) if papers_methods else ()
         for row, how, paper in rows:
             if how is None:
@@ -163,7 +162,9 @@ def weights() -> None:
         part = whole.part(np.arange(1, min(whole.length, DEFAULT_FRAMES) + 1))
         lessons.append(part)
         if name in DEFAULT_WITH_PIXELS:
-            looks = np.concatenate([describe(frame.image, frame.detections) for frame in frames_of(part)])
+            looks = np.concatenate(
+                [describe(frame.image, frame.detections) for frame in part.observations(with_images=True)]
+            )
             lessons += [replace(part, source=None, looks=looks), replace(part, source=None)]
     train_mdp(lessons).save(DEFAULT_FILE)
 

@@ -10,7 +10,7 @@ import pytest
 import trackwright as tw
 from trackwright.io.sources import Source, find_source
 from trackwright.learning.apprenticeship import train_mdp
-from trackwright.learning.apprenticeship_lessons import Lesson, frames_of
+from trackwright.learning.apprenticeship_lessons import Lesson
 from trackwright.learning.recording import Recording
 from trackwright.methods.mdp.policies import LOOK_FEATURE, Evidence, Rewards, default_model
 from trackwright.synthetic.detector import SimulatedDetector, simulate_detections
@@ -91,7 +91,7 @@ def test_a_recording_trains_the_weights_for_its_own_evidence(filmed):
 
 
 def test_a_part_of_a_recording_has_its_own_pixels(filmed):
-    images = [frame.image for frame in frames_of(filmed.part(np.array([20, 22, 5])))]
+    images = [frame.image for frame in filmed.part(np.array([20, 22, 5])).observations(with_images=True)]
     np.testing.assert_array_equal(images, [filmed.source.footage.image(number) for number in (20, 22, 5)])
 
 

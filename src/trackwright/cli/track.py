@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from trackwright.cli.messages import explain, until_pipe_closes, without_secrets
+from trackwright.cli.messages import explain, until_pipe_closes
 from trackwright.cli.options import ClassNames, DetectorName, Fps, Method
 from trackwright.cli.workers import Cluster, Jobs, workers
 from trackwright.core.errors import InputError
@@ -71,9 +71,7 @@ def track(
 ) -> None:
     """Track the objects in a recording, a folder of them, or a live stream."""
     if extra := [word for word in context.args if not classes or is_url(word)]:
-        context.fail(
-            f"Got an extra argument ({without_secrets(extra[0])}). To track several sources, give their folder."
-        )
+        context.fail(f"Got an extra argument ({extra[0]}). To track several sources, give their folder.")
     if detections and detector:
         context.fail("Give either --detections or --detector, not both.")
     if is_stream(source) and (detections or cluster):

@@ -1,6 +1,5 @@
 """Apprentices on labelled footage: each follows one true identity until the expert corrects it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -8,7 +7,6 @@ import numpy as np
 
 from trackwright.core.arrays import Floats, Integers
 from trackwright.core.boxes import paired_iou
-from trackwright.core.observations import Observation
 from trackwright.learning.events import FALSE, UNKNOWN, Ledger
 from trackwright.learning.recording import Recording
 from trackwright.methods.common import share_inside
@@ -54,7 +52,7 @@ class Lesson:
         self._pictures: dict[int, tuple[int, tuple[int, ...]]] = {}
         self._groups: dict[int, dict[int, list[tuple[int, int]]]] = {}
         with film.open("wb") as file:
-            for view in views_of(frames_of(recording), recording.frame_size):
+            for view in views_of(recording.observations(with_images=True), recording.frame_size):
                 if view.grey is not None:
                     self._pictures[view.number] = file.tell(), view.grey.shape
                     file.write(view.grey.tobytes())
@@ -202,11 +200,3 @@ def _judge(values: Floats, labels: Integers) -> tuple[int | None, int | None]:
     if values[choice] <= 0:
         return expert, expert
     return (expert, choice) if labels[choice] < 0 else (choice, None)
-
-
-def frames_of(recording: Recording) -> Iterator[Observation]:
-    """The recording's frames with their images."""
-    footage = recording.source.footage if recording.source else None
-    for frame in recording.observations():
-        number = int(recording.originals[frame.number])
-        yield frame._replace(image=footage.image(number)) if footage and number <= len(footage) else frame

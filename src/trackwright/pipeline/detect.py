@@ -42,7 +42,7 @@ class Finder(NamedTuple):
         waiting = iter(frames)
         while batch := list(islice(waiting, self.batch_size)):
             images = {number: image for number, _, image in batch if image is not None}
-            found = dict(zip(images, self.boxes(images) if images else [], strict=True))
+            found = dict(zip(images, self.boxes(images), strict=True))
             for number, time, image in batch:
                 yield Observation(number, time, found.get(number, np.empty((0, 6))), image)
 

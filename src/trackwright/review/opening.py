@@ -1,7 +1,6 @@
 """Finding the project that belongs to a recording, or making one."""
 
 import logging
-import os
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -14,6 +13,7 @@ from trackwright.core.tables import Detections, Tracks
 from trackwright.io.atomic import check_destination
 from trackwright.io.formats import read_detections, read_table, read_tracks
 from trackwright.io.formats.registry import file_named
+from trackwright.io.paths import stored_path
 from trackwright.io.sources import Source, find_source
 from trackwright.pipeline.keyframes.between import are_interpolated
 from trackwright.pipeline.settings import Settings
@@ -83,7 +83,7 @@ def create_project(
     notes = {
         "loaded": True,
         "name": source.name,
-        "source": _relative(source.path, path),
+        "source": stored_path(source.path, path.resolve().parent).as_posix(),
         "origin": origin or {},
         "fps": source.fps,
         "given_fps": source.given_fps,
@@ -140,18 +140,12 @@ def _default_path(source: Source, origin: dict[str, str]) -> Path:
     for path in sorted(Path().glob(f"*{SUFFIX}"), key=lambda path: -path.lstat().st_mtime):
         with suppress(InputError):
             notes = Store(path).entries()[0].notes
-            if notes["source"] == _relative(source.path, path):
+            if notes["source"] == stored_path(source.path, path.resolve().parent).as_posix():
                 if origin.items() <= notes["origin"].items():
                     return path
                 log.warning("%s began with other tracks or options. To go on with its edits, give it as SOURCE.", path)
     names = (Path(source.name + (f"-{number}" if number > 1 else "") + SUFFIX) for number in count(1))
     return next(path for path in names if not path.exists())
-
-
-def _relative(source: Path, project: Path) -> str:
-    """So that the two can be moved together. Windows has no such path between drives."""
-    source, folder = source.resolve(), project.resolve().parent
-    return Path(os.path.relpath(source, folder) if source.drive == folder.drive else source).as_posix()
 
 
 def _fingerprint(value: object) -> str:

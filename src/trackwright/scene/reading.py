@@ -1,6 +1,5 @@
 """What the readers of cameras, marks, trajectories and scenes share."""
 
-import os
 import re
 from pathlib import Path
 
@@ -35,9 +34,3 @@ def stated_size(width: float | str, height: float | str) -> tuple[int, int]:
         raise InputError(f"its images must be at least a pixel wide and high, not {width:g} x {height:g}.")
     check_frame_size(width, height, "its images")
     return round(width), round(height)
-
-
-def stored_path(file: Path, folder: PathLike) -> Path:
-    """Relative to the folder whose index names it, so that the two can be moved together."""
-    file, home = file.resolve(), Path(folder).resolve()
-    return Path(os.path.relpath(file, home)) if file.drive == home.drive else file

@@ -18,8 +18,8 @@ from trackwright.core.camera import Camera
 from trackwright.core.errors import InputError
 from trackwright.io.atomic import PathLike, atomic_path
 from trackwright.io.files import reading
+from trackwright.io.paths import stored_path
 from trackwright.scene.cameras.calibration import Pinhole
-from trackwright.scene.reading import stored_path
 
 INDEX, MODEL, IMAGES, CLOUD = "scene.json", "model", "images", "cloud.ply"
 _STAMP = {"format": "trackwright-scene", "version": 1}

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, FiniteFloat, PlainSerializer, ValidationE
 
 from trackwright.core.errors import InputError
 from trackwright.io.atomic import PathLike, atomic_path
-from trackwright.scene.reading import stored_path
+from trackwright.io.paths import stored_path
 
 INDEX, TRAJECTORIES, TRACKS = "sync.json", "trajectories.csv", "tracks"
 _FORMAT, _VERSION = "trackwright-sync", 1
